@@ -1,0 +1,1 @@
+"""The agent in plain PyTorch: policies, episodes, rewards and objectives."""
