@@ -6,13 +6,15 @@ from collections.abc import Callable
 import typer
 from wasabi import Printer
 
+from .convert import convert
+
 app = typer.Typer(
     help="Find relations between entities: convert annotations, train, evaluate and extract.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-COMMANDS: list[Callable[..., None]] = []
+COMMANDS: list[Callable[..., None]] = [convert]
 for command in COMMANDS:
     app.command()(command)
 
