@@ -40,7 +40,7 @@ class Gold(NamedTuple):
 class Option(NamedTuple):
     """A relation that the high level fired at `token`, with what the low level then found.
 
-    triple: The canonical relation, or None where the tags give no source or no target.
+    triple: The canonical relation, or None unless the tags give one source and one target.
     score: The estimated chance that the triple is right; set only when predicting.
     tags: One tag a token, from a policy that tags; None from one that chooses spans.
     """

@@ -1,5 +1,6 @@
 """Rewards for a whole episode."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -25,3 +26,15 @@ class RelationFScore:
         found = {option.triple for option in episode.options}
         gold = episode.gold.relations
         return f_score(len(found.intersection(gold)), len(episode.options), len(gold), self.beta)
+
+
+@dataclass(frozen=True)
+class LabelFScore:
+    """F-beta over labels, counted with repeats, for a policy that finds no arguments."""
+
+    beta: float = 1.0
+
+    def __call__(self, episode: Episode) -> float:
+        found = Counter(option.label for option in episode.options)
+        gold = Counter(relation.label for relation in episode.gold.relations)
+        return f_score((found & gold).total(), found.total(), gold.total(), self.beta)
