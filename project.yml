@@ -1,0 +1,64 @@
+title: "spacy_hrl: relation extraction by hierarchical reinforcement learning"
+description: "Train and score the `hrl_relations` component on a public corpus. See docs/reproduce.md."
+
+vars:
+  # nyt10, nyt11, webnlg, conll04, scierc or aste-14res
+  corpus: "nyt10"
+  # A file in configs/, without its .cfg
+  config: "fast"
+  seed: 0
+  gpu: -1
+  # A folder that holds <corpus>/train.json and so on. If empty, the corpus is downloaded.
+  data: ""
+
+workflows:
+  all:
+    - fetch
+    - convert
+    - train
+    - evaluate
+
+commands:
+  - name: fetch
+    help: "Download the corpus and verify its hashes, or read it from vars.data"
+    script:
+      - 'python -m scripts.fetch ${vars.corpus} --data "${vars.data}"'
+    outputs:
+      - "corpus/${vars.corpus}/raw"
+    # weasel cannot see whether the files under vars.data changed. Later steps see the copies.
+    no_skip: true
+
+  - name: convert
+    help: "Convert the corpus to spaCy's format"
+    script:
+      - "python -m scripts.convert ${vars.corpus}"
+    deps:
+      - "corpus/${vars.corpus}/raw"
+    outputs:
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+      - "corpus/${vars.corpus}/test.spacy"
+
+  - name: train
+    help: "Train with a supervised warm-up and then reinforcement learning"
+    script:
+      - "python -m scripts.train ${vars.corpus} configs/${vars.config}.cfg training/${vars.corpus}-${vars.config}-${vars.seed} --seed ${vars.seed} --gpu-id ${vars.gpu}"
+    deps:
+      - "assets/corpora.toml"
+      - "configs/${vars.config}.cfg"
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+    outputs:
+      - "training/${vars.corpus}-${vars.config}-${vars.seed}/model-best"
+      - "training/${vars.corpus}-${vars.config}-${vars.seed}/timing.json"
+
+  - name: evaluate
+    help: "Score the test set, at the config's threshold and at one chosen on the dev set"
+    script:
+      - "python -m scripts.evaluate ${vars.corpus} training/${vars.corpus}-${vars.config}-${vars.seed} metrics/${vars.corpus}-${vars.config}-${vars.seed}.json --gpu-id ${vars.gpu}"
+    deps:
+      - "corpus/${vars.corpus}/raw"
+      - "training/${vars.corpus}-${vars.config}-${vars.seed}/model-best"
+      - "training/${vars.corpus}-${vars.config}-${vars.seed}/timing.json"
+    outputs:
+      - "metrics/${vars.corpus}-${vars.config}-${vars.seed}.json"
