@@ -107,7 +107,7 @@ class PaperPolicy(Policy):
             step_tokens=steps.tokens,
             step_options=steps.options,
             step_log_probs=_chosen(steps.log_probs, steps.options),
-            step_values=self.value_head(steps.states.detach()),
+            step_values=self.value_head(steps.states),
             tagging_log_probs=_chosen(taggings.log_probs, taggings.tags),
             entropy=entropy / len(lengths),
         )

@@ -76,7 +76,7 @@ class Backpropagate(torch.autograd.Function):
         d_inputs = d_states.clone(memory_format=torch.contiguous_format)
         d_initial = torch.zeros_like(initial)
         blocks = [d_initial, *d_inputs.split(sizes)]
-        slopes = (1 - states.square()).split(sizes)
+        slopes = states.square().neg_().add_(1).split(sizes)
         transposed = weight.T.contiguous()
         for step in reversed(range(len(sizes))):
             blocks[step][: sizes[step]].addmm_(blocks[step + 1].mul_(slopes[step]), transposed)

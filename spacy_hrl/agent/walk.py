@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 
 from .episodes import Option
 from .policy import Batch
@@ -85,8 +85,8 @@ class Walk:
         shape = (0, self.n_tokens if self.policy.entity_level else 0)
         rounds, passes = [], [Taggings(episodes.new_zeros(shape), states.new_zeros(*shape, N_TAGS))]
         for number in range(MAX_OPTIONS):
-            rounds.append(self.detect(number, episodes, starts, latest, states))
-            fired = rounds[-1].take(rounds[-1].options.nonzero()[:, 0])
+            steps, fired = self.detect(number, episodes, starts, latest, states)
+            rounds.append(steps)
             if not len(fired.options):
                 break
             taggings, states = self.tag(fired, number)
@@ -104,8 +104,8 @@ class Walk:
 
     def detect(
         self, number: int, episodes: Tensor, starts: Tensor, latest: Tensor, initial: Tensor
-    ) -> Steps:
-        """The high level's steps from the tokens `starts`, up to each episode's next option.
+    ) -> tuple[Steps, Steps]:
+        """The steps from the tokens `starts` to each episode's next option, and those that fired.
 
         NR leaves the recurrence alone, so it runs to the end, and is then cut where it fired.
         """
@@ -119,7 +119,7 @@ class Walk:
         runs = packing.runs
         episodes, tokens = episodes[runs], starts[runs] + packing.steps
         inputs = self.high_inputs.index_select(0, self.offsets[episodes] + tokens)
-        inputs = inputs + self.relation_inputs.index_select(0, latest[runs])
+        inputs += self.relation_inputs.index_select(0, latest[runs])
         recurrence = (inputs, initial, self.high_weight, packing)
         states = Backpropagate.apply(unroll(*recurrence), *recurrence)
 
@@ -133,7 +133,8 @@ class Walk:
             options = (logits.detach() + self._noise(logits)).argmax(1)
         first = ends.scatter_reduce(0, runs[options > 0], tokens[options > 0], "amin")
         steps = Steps(episodes, tokens, options, states, logits.log_softmax(1))
-        return steps.take((tokens <= first[runs]).nonzero()[:, 0])
+        taken = steps._replace(states=states.detach()).take((tokens <= first[runs]).nonzero()[:, 0])
+        return taken, steps.take((tokens == first[runs]).nonzero()[:, 0])
 
     def tag(self, fired: Steps, number: int = 0) -> tuple[Taggings, Tensor]:
         """The low level's pass under each option, and the states that it hands back."""
@@ -145,43 +146,40 @@ class Walk:
         runs, tokens = packing.runs, packing.steps
         contexts = policy.context(fired.states).tanh() @ self.context_weight
         inputs = self.low_inputs.index_select(0, self.offsets[fired.episodes][runs] + tokens)
-        inputs = inputs + contexts.index_select(0, runs)
+        inputs += contexts.index_select(0, runs)
         initial = policy.down(fired.states)
-        weights = policy.tag_weights.index_select(0, fired.options - 1)
-        biases = policy.tag_biases.index_select(0, fired.options - 1)
+        labels = fired.options - 1
         # Drawn first, so that a tag is scored under the same dropout as it was chosen.
         kept = policy.dropout(torch.ones_like(inputs))
 
         states = None
         if self.script is None:
-            tags, states = self._choose_tags(inputs, initial, packing, weights, biases, kept)
+            tags, states = self._choose_tags(inputs, initial, packing, labels, kept)
         else:
             rows = [self.script[episode][number].tags or () for episode in fired.episodes.tolist()]
             tags = lengths.new_tensor([row + (N,) * (self.n_tokens - len(row)) for row in rows])
         previous = pad(tags, (1, 0), value=N)[runs, tokens]
-        inputs = inputs + self.tag_inputs.index_select(0, previous)
+        inputs += self.tag_inputs.index_select(0, previous)
         recurrence = (inputs, initial, self.low_weight, packing)
         states = Backpropagate.apply(unroll(*recurrence) if states is None else states, *recurrence)
 
-        outputs = packing.pad(states * kept, self.n_tokens)
-        log_probs = torch.baddbmm(biases[:, None], outputs, weights.mT).log_softmax(2)
-        inside = self.batch.inside[self.sentences[fired.episodes]]
+        # One product for all the labels that fired is cheaper than one for each option.
+        distinct, columns = labels.unique(return_inverse=True)
+        weights, biases = policy.tag_weights[distinct], policy.tag_biases[distinct]
+        logits = linear(states * kept, weights.flatten(0, 1), biases.flatten())
+        logits = logits.view(len(runs), -1, N_TAGS)[torch.arange(len(runs)), columns[runs]]
+        log_probs = packing.pad(logits.log_softmax(1), self.n_tokens)
         last = (tokens == lengths[runs] - 1).nonzero()[:, 0]
         final = states.index_select(0, last[runs[last].argsort()])
-        return Taggings(tags, log_probs * inside[:, :, None]), policy.up(final)
+        return Taggings(tags, log_probs), policy.up(final)
 
     @torch.no_grad()
     def _choose_tags(
-        self,
-        inputs: Tensor,
-        initial: Tensor,
-        packing: Packing,
-        weights: Tensor,
-        biases: Tensor,
-        kept: Tensor,
+        self, inputs: Tensor, initial: Tensor, packing: Packing, labels: Tensor, kept: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Tag token by token, each tag feeding the next state. Gives padded tags, packed states."""
-        weights, biases = weights[packing.order].mT, biases[packing.runs]
+        weights = self.policy.tag_weights[labels[packing.order]].mT
+        biases = self.policy.tag_biases[labels[packing.runs]]
         offsets = (biases + self._noise(biases))[:, None].split(packing.sizes)
         masks, tags = kept.split(packing.sizes), []
 
