@@ -12,10 +12,9 @@ from .jsonl import set_fields
 from .names import Names, Offsets, closest_pair
 from .offsets import Unusable, check_offsets, choose_scale
 from .record import RawRelation, RawSpan, Record
-from .report import Dropped, Report
+from .report import Dropped, Report, excerpt
 
 _MEANS_NONE = re.compile(r"no[-_ ]?rel(ation)?|none|n/?a", re.IGNORECASE)
-_EXCERPT_CHARS = 40
 
 
 def make_doc(record: Record, nlp: Language, report: Report) -> Doc | None:
@@ -24,7 +23,7 @@ def make_doc(record: Record, nlp: Language, report: Report) -> Doc | None:
     report.records_read += 1
     report.relations_read += len(relations)
     if record.skip:
-        report.skipped.append(Dropped(record.place, _excerpt(record.text), record.skip, True))
+        report.skipped.append(Dropped(record.place, excerpt(record.text), record.skip, True))
         report.dropped += [_dropped(record, relation, record.skip, True) for relation in relations]
         return None
     report.records_kept += 1
@@ -38,6 +37,7 @@ def make_doc(record: Record, nlp: Language, report: Report) -> Doc | None:
     if record.relations is None:
         report.unannotated += 1
         return doc
+    report.without_relations += not links
     listed = {entity[:2] for entity in entities}
     arguments = {mention for link in links for mention in (link.source, link.target)}
     entities += [argument for argument in arguments if argument[:2] not in listed]
@@ -71,8 +71,9 @@ class _Aligner:
         links: dict[Key, Link] = {}
         dropped = self._report.dropped
         for relation in self._record.relations or ():
-            if _MEANS_NONE.fullmatch(relation.label.strip()):
-                dropped.append(_dropped(self._record, relation, "label means no relation", True))
+            if relation.skip or _MEANS_NONE.fullmatch(relation.label.strip()):
+                why = relation.skip or "the label means no relation"
+                dropped.append(_dropped(self._record, relation, why, True))
                 continue
             try:
                 link = self._link(relation)
@@ -98,6 +99,7 @@ class _Aligner:
             label,
             Mention(*at_target, target.label, target.kb_id),
             relation.score,
+            relation.indicator,
         )
 
     def _places(self, span: RawSpan, at_least: int = 1) -> list[Offsets]:
@@ -107,7 +109,7 @@ class _Aligner:
             return [check_offsets(span, self._record.text, self._scale)]
         if places := self._names.find(span.text, at_least=at_least):
             return places
-        raise Unusable(f"{span.text!r} is not in the text")
+        raise Unusable(f"{excerpt(span.text)} is not in the text")
 
 
 def _is_name(span: RawSpan) -> bool:
@@ -142,9 +144,5 @@ def _dropped(record: Record, relation: RawRelation, reason: str, routine: bool) 
 
 def _describe(span: RawSpan, record: Record) -> str:
     if span.text is not None:
-        return _excerpt(span.text)
-    return "?" if _is_name(span) else _excerpt(record.text[span.start : span.end])
-
-
-def _excerpt(text: str) -> str:
-    return repr(text if len(text) <= _EXCERPT_CHARS else text[:_EXCERPT_CHARS] + "...")
+        return excerpt(span.text)
+    return "?" if _is_name(span) else excerpt(record.text[span.start : span.end])

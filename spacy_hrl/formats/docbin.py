@@ -38,8 +38,8 @@ def write(docs: Iterable[Doc], path: Path) -> None:
 
 def _add_annotation(record: Record, annotation: Annotation) -> None:
     record.relations = [
-        RawRelation(RawSpan(*link.source), link.label, RawSpan(*link.target), link.score)
-        for link in annotation.links
+        RawRelation(RawSpan(*source), label, RawSpan(*target), score, indicator)
+        for source, label, target, score, indicator in annotation.links
     ]
     record.entities = [RawSpan(*entity) for entity in annotation.entities] or record.entities
     record.annotated_labels = annotation.annotated_labels

@@ -48,6 +48,14 @@ def read_lines(source: Source) -> Iterator[tuple[int, str]]:
         yield number, line
 
 
+def read_text(source: Source) -> str:
+    """A whole file as one record."""
+    text = _take((piece for _, piece in _read_pieces(source, _PIECE_CHARS)), MAX_RECORD_CHARS + 1)
+    if len(text) > MAX_RECORD_CHARS:
+        raise FormatError(source, None, _TOO_LONG)
+    return text
+
+
 def read_start(path: Path) -> str:
     """The beginning of the first line that is not blank."""
     pieces = (piece.strip() for _, piece in _read_pieces(path, _PIECE_CHARS))
@@ -198,5 +206,6 @@ def _find_header(
 
 
 def _column_names(cells: list[str], aliases: Mapping[str, str]) -> list[str]:
-    names = ("_".join(cell.lower().replace("-", " ").split()).strip('"\ufeff') for cell in cells)
-    return [aliases.get(name, name) for name in names]
+    names = ["_".join(cell.lower().replace("-", " ").split()).strip('"\ufeff') for cell in cells]
+    # An alias gives way to a column that has the proper name.
+    return [name if aliases.get(name) in names else aliases.get(name, name) for name in names]

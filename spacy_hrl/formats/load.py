@@ -3,12 +3,26 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from pydantic import ValidationError
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from . import aste, docbin, jsonl, spert, triples
+from . import (
+    aste,
+    brat,
+    cotype,
+    docbin,
+    doccano,
+    hrl,
+    jsonl,
+    label_studio,
+    prodigy,
+    spert,
+    table,
+    triples,
+)
 from .align import make_doc
 from .files import FormatError, atomic_output, locate, read_json, read_start
 from .record import Record
@@ -17,10 +31,15 @@ from .report import Report
 # In the order in which they are tried. Each has `recognises(item)` and `parse(item)`.
 _JSON_FORMATS = {
     "jsonl": jsonl,
-    "triples": triples,
+    "prodigy": prodigy,
+    "label_studio": label_studio,
+    "doccano": doccano,
     "spert": spert,
+    "triples": triples,
+    "cotype": cotype,
+    "hrl": hrl,
 }
-_FILE_READERS = {"aste": aste.read}
+_FILE_READERS = {"brat": brat.read, "csv": table.read, "aste": aste.read}
 _WRITERS = {".spacy": docbin.write, ".jsonl": jsonl.write}
 FORMATS = (*_JSON_FORMATS, *_FILE_READERS, "spacy", "rel_component")
 
@@ -32,6 +51,7 @@ def load_docs(
 
     format: One of `FORMATS`. By default it is recognised from the file.
     """
+    format = format and format.lower().replace("-", "_")
     if format is not None and format not in FORMATS:
         raise ValueError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
     report = Report(str(path), format or "")
@@ -63,8 +83,10 @@ def input_files(path: Path) -> list[Path]:
     """The file itself, or the brat or `.spacy` files at any depth in a folder."""
     if not path.exists():
         raise FileNotFoundError(f"{path}: there is no such file or folder.")
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise FormatError(path, None, "a pipe or device cannot be read twice. Save it to a file.")
     for pattern in ("*.ann", "*.spacy"):
         found = sorted(path.rglob(pattern))
         if visible := [file for file in found if not _is_hidden(file.relative_to(path))]:
@@ -84,6 +106,8 @@ def _recognise(path: Path) -> str:
         return "brat"
     if suffix in (".csv", ".tsv"):
         return "csv"
+    if is_zipfile(path):
+        raise FormatError(path, None, "unpack this archive, or save a spreadsheet as CSV.")
     start = read_start(path)
     if suffix not in (".json", ".jsonl"):
         if aste.LINE.match(start):

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from .names import Offsets, is_word_edge
 from .record import RawSpan, Record
+from .report import excerpt
 
 # From an offset in the file to one in the text. An offset that it lacks is not in the text.
 Scale = Mapping[int, int] | range
@@ -17,19 +18,26 @@ class Unusable(Exception):
 def choose_scale(record: Record) -> Scale:
     """The way of counting under which most spans fit the text; the tool's usual way on a tie.
 
-    JavaScript counts an emoji as two, and line endings may have become CRLF since annotation.
+    JavaScript counts an emoji as two, and line endings may have been converted since annotation.
+    Unless the tool is known to do the first, only spans that give their text are evidence.
     """
-    text = record.text
+    text, spans = record.text, record.spans
     scales: list[Scale] = [range(len(text) + 1)]
-    stated = [span for span in record.spans if span.text is not None]
-    if (record.utf16 or stated) and max(text, default="") > "\uffff":
+    doubted = any(span.text and span.start is not None for span in spans) and (
+        _fit(spans, text, scales[0])[0] < len(spans)
+    )
+    if (record.utf16 or doubted) and max(text, default="") > "\uffff":
         utf16 = _scale(text, lambda i: 1 + (text[i] > "\uffff"))
         scales.insert(0 if record.utf16 else 1, utf16)
-    if stated and "\r\n" in text:
+    if doubted and "\r\n" in text:
         scales.append(_scale(text, lambda i: not text.startswith("\r\n", i)))
+    elif doubted and "\n" in text:
+        scales.append(_scale(text, lambda i: 1 + (text[i] == "\n")))
+    if doubted and record.after_bom:
+        scales += [{offset + 1: scale[offset] for offset in scale} for scale in scales]
     if len(scales) == 1:
         return scales[0]
-    return max(scales, key=lambda scale: _fit(record.spans, text, scale))
+    return max(scales, key=lambda scale: _fit(spans, text, scale))
 
 
 def check_offsets(span: RawSpan, text: str, scale: Scale) -> Offsets:
@@ -37,12 +45,14 @@ def check_offsets(span: RawSpan, text: str, scale: Scale) -> Offsets:
     given = f"offsets {span.start}-{span.end}"
     if span.start is None or span.end is None or span.start > span.end:
         raise Unusable(f"{given} are not a span")
-    if span.start not in scale or span.end not in scale:
+    fragments = span.fragments or [(span.start, span.end)]
+    if not all(offset in scale for fragment in fragments for offset in fragment):
         raise Unusable(f"{given} are outside the text ({len(text)} characters)")
     start, end = scale[span.start], scale[span.end]
     found = text[start:end]
-    if span.text is not None and _letters(span.text) != _letters(found):
-        raise Unusable(f"{given} hold {found!r}, not {span.text!r}")
+    pieces = "".join(text[scale[first] : scale[last]] for first, last in fragments)
+    if span.text is not None and _letters(span.text) != _letters(pieces):
+        raise Unusable(f"{given} hold {excerpt(found)}, not {excerpt(span.text)}")
     if not found.strip():
         raise Unusable(f"{given} hold no text")
     return end - len(found.lstrip()), start + len(found.rstrip())

@@ -1,6 +1,6 @@
 """What every reader gives: a text and what its file says about it, not yet checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ class RawSpan(NamedTuple):
     """An entity or argument, given by offsets, by its text, or by both.
 
     problem: Why the reader already knows that it is unusable.
+    fragments: The pieces that `text` consists of, where the span has gaps.
     """
 
     start: int | None = None
@@ -20,16 +21,23 @@ class RawSpan(NamedTuple):
     kb_id: str = ""
     text: str | None = None
     problem: str = ""
+    fragments: tuple[tuple[int, int], ...] = ()
 
 
 class RawRelation(NamedTuple):
-    """place: Where it stands in the file, if that says more than its record's place."""
+    """A relation as its file gives it.
+
+    place: Where it stands, if that says more than its record's place.
+    skip: Why it is to be left out.
+    """
 
     source: RawSpan
     label: str
     target: RawSpan
     score: float = 1.0
+    indicator: int | None = None
     place: str = ""
+    skip: str = ""
 
 
 @dataclass
@@ -40,6 +48,7 @@ class Record:
     fields: Other keys, such as an id, that pass through to the output.
     skip: Why the whole record is to be left out.
     utf16: The tool usually counts offsets in UTF-16 units.
+    after_bom: The text followed a byte-order mark, which the tool may have counted.
     doc: The Doc to annotate, where the file already holds one.
     """
 
@@ -52,6 +61,7 @@ class Record:
     place: str = ""
     skip: str = ""
     utf16: bool = False
+    after_bom: bool = False
     doc: Doc | None = None
 
     @property
@@ -73,6 +83,15 @@ class Tokens:
         if not 0 <= start < end < len(self._starts):
             return RawSpan(problem=f"tokens {start} to {end} are not in the text")
         return RawSpan(self._starts[start], self._starts[end] - 1, label)
+
+
+def by_id(spans: Iterable[tuple[str, RawSpan]]) -> dict[str, RawSpan]:
+    """An id that stands for two places in the text stands for neither."""
+    found: dict[str, RawSpan] = {}
+    for name, span in spans:
+        if found.setdefault(name, span)[:2] != span[:2]:
+            found[name] = RawSpan(problem=f"two entities have the id {name!r}")
+    return found
 
 
 def look_up(entities: Mapping[Any, RawSpan], reference: object) -> RawSpan:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TextIO
 
 _N_ROUTINE_SHOWN = 3
+_EXCERPT_CHARS = 40
 
 
 class Dropped(NamedTuple):
@@ -34,6 +35,7 @@ class Report:
     records_read: int = 0
     records_kept: int = 0
     unannotated: int = 0
+    without_relations: int = 0
     relations_read: int = 0
     inside_token: int = 0
     labels: Counter[str] = field(default_factory=Counter)
@@ -60,6 +62,8 @@ class Report:
         if self.dropped_entities:
             lines += [f"Entities: {len(self.dropped_entities)} dropped"]
             lines += _listing(self.dropped_entities, verbose)
+        if self.without_relations:
+            lines += [f"Records kept as examples of no relation: {self.without_relations}"]
         if self.unannotated:
             lines += [f"Records kept but not annotated: {self.unannotated}"]
         if self.inside_token:
@@ -73,6 +77,10 @@ class Report:
 
     def __str__(self) -> str:
         return self.describe()
+
+
+def excerpt(text: str) -> str:
+    return repr(text if len(text) <= _EXCERPT_CHARS else text[:_EXCERPT_CHARS] + "...")
 
 
 def _listing(dropped: list[Dropped], verbose: bool) -> list[str]:
