@@ -7,6 +7,7 @@ import typer
 from wasabi import Printer
 
 from .convert import convert
+from .extract import extract
 
 app = typer.Typer(
     help="Find relations between entities: convert annotations, train, evaluate and extract.",
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-COMMANDS: list[Callable[..., None]] = [convert]
+COMMANDS: list[Callable[..., None]] = [convert, extract]
 for command in COMMANDS:
     app.command()(command)
 

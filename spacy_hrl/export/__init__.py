@@ -16,13 +16,17 @@ def annotated_docs(
     for doc in [docs] if isinstance(docs, Doc | str) else docs:
         if not isinstance(doc, Doc):
             raise TypeError(f"Expected a Doc or Docs, not {type(doc).__name__}.")
-        annotation = read_annotation(doc, extension)
-        if annotation is None:
-            raise ValueError(
-                "This Doc has no relations stored. Run it through a pipeline with hrl_relations, "
-                "or call set_relations. If it holds several sets, choose one with `extension`."
-            )
-        yield doc, annotation
+        yield doc, annotation_of(doc, extension)
+
+
+def annotation_of(doc: Doc, extension: str | None = None) -> Annotation:
+    annotation = read_annotation(doc, extension)
+    if annotation is None:
+        raise ValueError(
+            "This Doc has no relations stored. Run it through a pipeline with hrl_relations, "
+            "or call set_relations. If it holds several sets, choose one with `extension`."
+        )
+    return annotation
 
 
 def require(module: str, package: str | None = None) -> ModuleType:

@@ -129,7 +129,16 @@ class _Grid:
             *map(self._arc, line.arcs),
         ]
         kind = "hrl-line hrl-last" if ends_paragraph else "hrl-line"
-        return f'<div class="{kind}">{"".join(parts)}</div>\n'
+        # A label can be wider than the text below it. Flexible gaps take all of the surplus.
+        gaps = (
+            "minmax(min-content,0fr)" if self._can_stretch(at) else "max-content"
+            for at in self.cuts
+        )
+        style = f' style="grid-template-columns:{" max-content ".join(gaps)}"' if line.arcs else ""
+        return f'<div class="{kind}"{style}>{"".join(parts)}</div>\n'
+
+    def _can_stretch(self, offset: int) -> bool:
+        return offset == self.line.end or self.text[offset - 1 : offset].isspace()
 
     def _piece(self, start: int, end: int) -> str:
         text = escape(self.text[start:end].replace("\r", "").replace("\n", " "))

@@ -1,0 +1,1 @@
+"""What the `extract` command is made of: read texts, run a job on batches of them, write."""
