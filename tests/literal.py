@@ -26,6 +26,7 @@ class Step:
     tags: list = field(default_factory=list)
     tag_log_probs: list = field(default_factory=list)
     triple: Triple | None = None
+    chose_spans: bool = False
 
 
 def encode(lstm, words):
@@ -190,7 +191,7 @@ def policy_loss(objective, steps, gold, length, reward, estimate=None):
             advantage = (1 - objective.epsilon) * step_return - objective.epsilon * highest
             additive = objective.advantage == "additive"
             weights = [w + advantage if additive else w * advantage for w in weights]
-        if len(step.tag_log_probs) != len(weights):  # a policy that chooses spans
+        if step.chose_spans:  # each choice bears on all the tags
             weights = weights[:1] * len(step.tag_log_probs)
         for weight, log_prob in zip(weights, step.tag_log_probs, strict=True):
             loss -= weight * log_prob
