@@ -18,7 +18,9 @@ def read(tmp_path, monkeypatch):
         path = Path(name)
         content = content.encode() if isinstance(content, str) else content
         if path == STDIN:
-            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+            monkeypatch.setattr(
+                sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content)))
+            )
         else:
             path.write_bytes(content)
         return list(read_texts([path], format, field))
@@ -47,6 +49,8 @@ def test_a_file_is_one_text_and_standard_input_one_a_line(read):
         ("a.jsonl", '{"Id": "1", "text": "Zoë, hi"}\n\n{"Id": "2", "text": "B"}'),
         ("-", '\ufeff{"Id": "1", "text": "Zoë, hi"}\r\n\ufeff{"Id": "2", "text": "B"}\r\n'),
         ("a.json", '[\n{"Id": "1",\n"text": "Zoë, hi"},\n{"Id": "2", "text": "B"}]'),
+        ("-", '[{"Id": "1", "text": "Zoë, hi"}, {"Id": "2", "text": "B"}]'),
+        ("a.jsonl", '{\n "Id": "1",\n "text": "Zoë, hi"\n}\n{\n "Id": "2",\n "text": "B"\n}'),
         ("a.csv", 'Id,text\n1,"Zoë, hi"\n2,B\n'),
         ("a.CSV", "\ufeffMy export\r\n\r\nId; Text ;\r\n1;Zoë, hi;\r\n;;\r\nId;Text;\r\n2;B;"),
         ("a.csv", 'Id, text\r1, "Zoë, hi"\r2, B\r'),

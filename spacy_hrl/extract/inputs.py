@@ -5,6 +5,7 @@ import io
 import json
 import re
 import sys
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -34,7 +35,7 @@ SUFFIXES = {
 _OUTPUT_KEYS = ("text", "entities", "relations", "annotated_labels", "symmetric")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
+_NOT_UTF8 = "this is not UTF-8 text, or holds a NUL character. Save the file as UTF-8."
 
 
 class Text(NamedTuple):
@@ -84,16 +85,25 @@ def find_files(inputs: Iterable[Path]) -> tuple[list[Path], list[Path]]:
 def read_texts(files: Iterable[Path], format: str | None, field: str) -> Records:
     for path in files:
         source = Path("<stdin>") if path == STDIN else path
-        default = "guess" if path == STDIN or not path.is_file() else "text"
-        name = format or SUFFIXES.get(path.suffix.lower(), default)
+        name = format or SUFFIXES.get(path.suffix.lower()) or ("text" if path.is_file() else None)
         try:
             stream = sys.stdin.buffer if path == STDIN else path.open("rb")
             # Bad bytes become surrogates, which spoil only their own record.
             with io.TextIOWrapper(stream, "utf-8-sig", errors="surrogateescape") as file:
-                yield from READERS.get(name, _read_unnamed)(file, source, field)
+                yield from READERS[_refine(name, stream)](file, source, field)
         except (OSError, ValueError) as error:
             cause = str(error).removeprefix(str(source)).lstrip(",: ")
             yield BadRecord(str(source), cause)
+
+
+def _refine(format: str | None, stream: Any) -> str:
+    """JSON comes in two layouts under either extension, and a pipe has no extension at all."""
+    if format not in (None, "json", "jsonl"):
+        return str(format)
+    start = stream.peek().removeprefix(BOM_UTF8).lstrip()
+    if re.match(rb'\[\s*\{\s*"|\{\s*\n\s*"', start):
+        return "json"
+    return "jsonl" if format or re.match(rb'\{\s*"', start) else "lines"
 
 
 def _read_text(file: TextIO, source: Path, field: str) -> Records:
@@ -108,18 +118,6 @@ def _read_lines(file: TextIO, source: Path, field: str) -> Records:
 def _read_jsonl(file: TextIO, source: Path, field: str) -> Records:
     for number, line in _filled_lines(file):
         yield _from_json_line(line, field, locate(source, number))
-
-
-def _read_unnamed(file: TextIO, source: Path, field: str) -> Records:
-    """A stream has no extension to go by: it is JSON lines if it starts like them, or lines."""
-    is_json = None
-    for number, line in _filled_lines(file):
-        if is_json is None:
-            is_json = bool(re.match(r'\s*\{\s*"', line))
-        if is_json:
-            yield _from_json_line(line, field, locate(source, number))
-        else:
-            yield _from_line(line, source, number)
 
 
 def _read_json(file: TextIO, source: Path, field: str) -> Records:
