@@ -27,6 +27,8 @@ def make_doc(record: Record, nlp: Language, report: Report) -> Doc | None:
         report.dropped += [_dropped(record, relation, record.skip, True) for relation in relations]
         return None
     report.records_kept += 1
+    if record.note:
+        report.notes.append(f"{record.place}: {record.note}")
     doc = _tokenize(record, nlp) if record.doc is None else record.doc
     aligner = _Aligner(record, doc, report)
     entities, links = aligner.entities(), aligner.links()

@@ -20,7 +20,7 @@ def read(path: Path) -> Iterator[Record]:
             continue
         try:
             text, listing = line.rsplit("####", 1)
-            triplets = _TRIPLETS.validate_python(literal_eval(listing.strip()))
+            triplets = _TRIPLETS.validate_python(literal_eval(" ".join(listing.split())))
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             cause = "expected a sentence, #### and a list such as [([1], [3, 4], 'POS')]."
             raise FormatError(path, number, cause) from None

@@ -21,7 +21,7 @@ _LINES = {
 }
 # Attributes, modifications, normalisations and notes say nothing about relations.
 _IGNORED = re.compile(r"#|[AMN]\S*\t|[AMN]\d+\s")
-_SYMMETRIC = re.compile(r"^\s*([^\s#]+)\s.*<REL-TYPE>:\S*symmetric", re.MULTILINE)
+_SYMMETRIC = re.compile(r"^\s*([^\s#]+)\s.*<REL-TYPE>:\S*\bsymmetric", re.MULTILINE)
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -38,13 +38,14 @@ def read(path: Path) -> Iterator[Record]:
         for number, match in lines
         for source, label, target in _links(match, known)
     ]
+    symmetric = {m[2] for _, m in lines if m[1][0] == "*"}.union(_declared_symmetric(path.parent))
     with text_path.open("rb") as file:
         has_bom = file.read(len(BOM_UTF8)) == BOM_UTF8
     yield Record(
         read_text(text_path),
         relations,
         [span for _, span in spans],
-        symmetric=[m[2] for _, m in lines if m[1][0] == "*"] + _declared_symmetric(path.parent),
+        symmetric=[relation.label for relation in relations if relation.label in symmetric],
         fields={"id": path.stem},
         place=str(ann_path),
         after_bom=has_bom,

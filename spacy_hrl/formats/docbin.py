@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
@@ -9,10 +10,10 @@ from spacy.vocab import Vocab
 from ..annotation import Annotation, read_annotation
 from ..relations import mention_of
 from .files import FormatError, locate
-from .record import RawRelation, RawSpan, Record, look_up
+from .record import RawRelation, RawSpan, Record
 
 # Where spaCy keeps the value of `doc._.rel`, whether or not the extension is registered.
-_TUTORIAL_KEY = ("._.", "rel", None, None)
+_TUTORIAL_KEY: Any = ("._.", "rel", None, None)
 _TUTORIAL_THRESHOLD = 0.5
 
 
@@ -28,7 +29,7 @@ def read(path: Path, vocab: Vocab) -> Iterator[Record]:
         if (annotation := read_annotation(doc)) is not None:
             _add_annotation(record, annotation)
         elif isinstance(doc.user_data.get(_TUTORIAL_KEY), dict):
-            record.relations = _tutorial_relations(doc)
+            _add_tutorial_relations(record, doc)
         yield record
 
 
@@ -46,12 +47,22 @@ def _add_annotation(record: Record, annotation: Annotation) -> None:
     record.symmetric = annotation.symmetric
 
 
-def _tutorial_relations(doc: Doc) -> list[RawRelation]:
-    """`doc._.rel` maps the first tokens of two entities to a score for each label."""
+def _add_tutorial_relations(record: Record, doc: Doc) -> None:
+    """`doc._.rel` maps the first tokens of every two entities to a score for each label."""
+    table = doc.user_data[_TUTORIAL_KEY]
     entities = {entity.start: RawSpan(*mention_of(entity)) for entity in doc.ents}
-    return [
-        RawRelation(look_up(entities, source), label, look_up(entities, target))
-        for (source, target), scores in doc.user_data[_TUTORIAL_KEY].items()
+    numbers = sorted({number for pair in table for number in pair})
+    # Numbers that came from another tokenizer drift, and then may hit the wrong entity.
+    if strays := [number for number in numbers if number not in entities]:
+        if len(numbers) == len(entities):
+            entities = dict(zip(numbers, entities.values(), strict=True))
+            record.note = "its token numbers do not fit its entities, so they are paired in order"
+        else:
+            problem = f"no entity starts at token {strays[0]}, so numbers from there on are unsure"
+            entities |= {n: RawSpan(problem=problem) for n in numbers if n >= strays[0]}
+    record.relations = [
+        RawRelation(entities[source], label, entities[target])
+        for (source, target), scores in table.items()
         for label, score in scores.items()
         if score >= _TUTORIAL_THRESHOLD
     ]

@@ -163,7 +163,8 @@ def _read_pieces(source: Source, size: int) -> Iterator[tuple[int, str]]:
         number = 1
         while piece := text.readline(size):
             if _NOT_TEXT.search(piece):
-                raise FormatError(source, number, "this is not UTF-8 text. Save the file as UTF-8.")
+                cause = "this is not UTF-8 text, or it holds a NUL. Save the file as UTF-8."
+                raise FormatError(source, number, cause)
             yield number, piece
             number += piece.endswith(("\n", "\r"))
 

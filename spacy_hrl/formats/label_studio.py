@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .record import RawRelation, RawSpan, Record, by_id, look_up
 
 
 class _Value(BaseModel):
-    # In HTML and paragraph projects these are paths, not offsets.
-    start: int | float | str | None = None
-    end: int | float | str | None = None
+    # In HTML and audio projects these are paths and seconds.
+    start: int | float | str | None = Field(default=None, union_mode="left_to_right")
+    end: int | float | str | None = Field(default=None, union_mode="left_to_right")
     text: str | list[str] | None = None
     labels: list[str] = []
 
@@ -70,12 +70,17 @@ def parse(item: dict[str, Any]) -> Record:
 
 def _regions(annotation: _Annotation) -> list[tuple[str, RawSpan]]:
     regions = [r for r in annotation.result if r.type.endswith("labels")]
-    return [(region.id, _raw_span(region.value)) for region in regions]
+    return [(region.id, _raw_span(region)) for region in regions]
 
 
-def _raw_span(value: _Value) -> RawSpan:
+def _raw_span(region: _Result) -> RawSpan:
+    value = region.value
     text = value.text if isinstance(value.text, str) else None
-    if not isinstance(value.start, int) or not isinstance(value.end, int):
+    if (
+        region.type != "labels"
+        or not isinstance(value.start, int)
+        or not isinstance(value.end, int)
+    ):
         return RawSpan(text=text, problem="the region is not on plain text")
     return RawSpan(value.start, value.end, next(iter(value.labels), ""), text=text)
 

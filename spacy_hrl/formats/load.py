@@ -63,6 +63,8 @@ def load_docs(
     report.format = ", ".join(dict.fromkeys(formats))
     if report.unannotated == len(docs):
         raise FormatError(Path(path), None, _why_nothing(report))
+    if not report.relations_kept and not all(entry.routine for entry in report.dropped):
+        raise FormatError(Path(path), None, f"none of its relations is usable.\n{report}")
     return docs, report
 
 

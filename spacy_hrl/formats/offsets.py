@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
+from unicodedata import combining, is_normalized, normalize
 
 from .names import Offsets, is_word_edge
 from .record import RawSpan, Record
@@ -18,7 +19,7 @@ class Unusable(Exception):
 def choose_scale(record: Record) -> Scale:
     """The way of counting under which most spans fit the text; the tool's usual way on a tie.
 
-    JavaScript counts an emoji as two, and line endings may have been converted since annotation.
+    JavaScript counts an emoji as two, and line endings or accents may have been recoded since.
     Unless the tool is known to do the first, only spans that give their text are evidence.
     """
     text, spans = record.text, record.spans
@@ -33,6 +34,8 @@ def choose_scale(record: Record) -> Scale:
         scales.append(_scale(text, lambda i: not text.startswith("\r\n", i)))
     elif doubted and "\n" in text:
         scales.append(_scale(text, lambda i: 1 + (text[i] == "\n")))
+    if doubted and not is_normalized("NFC", text):
+        scales.append(_scale(text, lambda i: not combining(text[i])))
     if doubted and record.after_bom:
         scales += [{offset + 1: scale[offset] for offset in scale} for scale in scales]
     if len(scales) == 1:
@@ -60,7 +63,7 @@ def check_offsets(span: RawSpan, text: str, scale: Scale) -> Offsets:
 
 def _letters(text: str) -> str:
     # Tools write line breaks in a span's text as spaces, or escaped.
-    return "".join(text.replace("\\n", " ").split())
+    return normalize("NFC", "".join(text.replace("\\n", " ").split()))
 
 
 def _scale(text: str, width: Callable[[int], int]) -> Scale:

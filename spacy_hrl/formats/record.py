@@ -47,6 +47,7 @@ class Record:
     relations, entities: None where the file does not annotate them.
     fields: Other keys, such as an id, that pass through to the output.
     skip: Why the whole record is to be left out.
+    note: Anything that the reader had to infer.
     utf16: The tool usually counts offsets in UTF-16 units.
     after_bom: The text followed a byte-order mark, which the tool may have counted.
     doc: The Doc to annotate, where the file already holds one.
@@ -60,6 +61,7 @@ class Record:
     fields: dict[str, Any] = field(default_factory=dict)
     place: str = ""
     skip: str = ""
+    note: str = ""
     utf16: bool = False
     after_bom: bool = False
     doc: Doc | None = None

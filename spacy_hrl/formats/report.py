@@ -43,6 +43,7 @@ class Report:
     dropped: list[Dropped] = field(default_factory=list)
     dropped_entities: list[Dropped] = field(default_factory=list)
     skipped: list[Dropped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def relations_kept(self) -> int:
@@ -68,9 +69,11 @@ class Report:
             lines += [f"Records kept but not annotated: {self.unannotated}"]
         if self.inside_token:
             lines += [f"Relations kept with an offset inside a token: {self.inside_token}"]
+        if self.inside_token > self.relations_kept / 2:
+            lines += ["That is most of them: check the offsets, and the language (--lang)."]
         if self.symmetric:
             lines += [f"Symmetric labels: {', '.join(sorted(self.symmetric))}"]
-        return "\n".join(lines)
+        return "\n".join(lines + self.notes)
 
     def print(self, *, verbose: bool = False, file: TextIO | None = None) -> None:
         print(self.describe(verbose=verbose), file=file)

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from .files import FormatError, locate, read_table
 from .record import RawRelation, RawSpan, Record
@@ -24,42 +26,59 @@ _ALIASES = {"sentence": "text", "relation": "label", "predicate": "label"} | {
 }
 # Data frames write whole numbers as 12.0 once a column has a gap.
 _OFFSET = re.compile(r"(-?[0-9]{1,12})(?:[.,]00?)?")
+_EMPTY = ("", "na", "n/a", "nan", "null", "none")
 
 
 def read(path: Path) -> Iterator[Record]:
-    records: dict[str, Record] = {}
-    relations = defaultdict(list)
-    for number, row in read_table(path, _REQUIRED, _ALIASES):
-        try:
-            source, target = _argument(row, "source"), _argument(row, "target")
-        except ValueError as error:
-            raise FormatError(path, number, str(error)) from None
-        # Offsets count the cell's edge spaces; without offsets they mean nothing.
-        has_offsets = source.start is not None or target.start is not None
-        text = row["text"] if has_offsets else row["text"].strip()
-        if not text:
-            raise FormatError(path, number, "the row has no text. Repeat it on each of its rows.")
-        place = locate(path, number)
-        fields = {"id": row["id"].strip()} if "id" in row else {}
-        records.setdefault(text, Record(text, relations[text], fields=fields, place=place))
-        if any(row[column].strip() for column in ("source", "label", "target")) or has_offsets:
-            relations[text].append(RawRelation(source, row["label"], target, place=place))
-    yield from records.values()
+    rows = [_read_row(path, number, row) for number, row in read_table(path, _REQUIRED, _ALIASES)]
+    # Texts that differ only in spacing are one text, unless offsets tie a row to its own.
+    spellings = {_plain(row.text): row.text.strip() for row in reversed(rows)}
+    spellings |= {_plain(row.text): row.text for row in reversed(rows) if _has_offsets(row)}
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.text if _has_offsets(row) else spellings[_plain(row.text)]].append(row)
+    for text, group in groups.items():
+        relations = [relation for row in group for relation in row.relations or ()]
+        yield replace(group[0], text=text, relations=relations)
+
+
+def _read_row(path: Path, number: int, row: dict[str, str]) -> Record:
+    if not row["text"].strip():
+        raise FormatError(path, number, "the row has no text. Repeat it on each of its rows.")
+    try:
+        source, target = _argument(row, "source"), _argument(row, "target")
+    except ValueError as error:
+        raise FormatError(path, number, str(error)) from None
+    place = locate(path, number)
+    is_empty = source.problem and target.problem and not row["label"].strip()
+    relations = [] if is_empty else [RawRelation(source, row["label"], target, place=place)]
+    fields = {"id": row["id"].strip()} if "id" in row else {}
+    return Record(row["text"], relations, fields=fields, place=place)
+
+
+def _plain(text: str) -> str:
+    return normalize("NFC", " ".join(text.split()))
+
+
+def _has_offsets(row: Record) -> bool:
+    return any(span.start is not None for span in row.spans)
 
 
 def _argument(row: dict[str, str], role: str) -> RawSpan:
     start, end = _offset(row, f"{role}_start"), _offset(row, f"{role}_end")
     name = row[role].strip()
-    if start is None and end is None and not name:
+    if not name and (start is None or end is None):
         return RawSpan(problem=f"its {role} is empty")
-    if start is not None and end is None and name:
+    if start is None and end is not None:
+        start = end - len(name)
+    if end is None and start is not None:
         end = start + len(name)
     return RawSpan(start, end, row.get(f"{role}_label", "").strip(), text=name or None)
 
 
 def _offset(row: dict[str, str], column: str) -> int | None:
     cell = row.get(column, "").strip()
-    if not cell:
+    if cell.lower() in _EMPTY:
         return None
     if (match := _OFFSET.fullmatch(cell)) is None:
         raise ValueError(f"{column} must be a whole number without separators, not {cell!r}.")
