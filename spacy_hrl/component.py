@@ -1,0 +1,325 @@
+"""The trainable pipeline component."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import srsly
+import torch
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import ensure_path, logger, registry
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate
+
+from .agent.objective import Objective
+from .agent.rewards import Reward
+from .agent.schema import Schema
+from .annotation import Annotation, Mention, write_annotation
+from .gold import count_reachable, gold_of, survey
+from .model.agent_model import Lesson, Question, initialize_agent, network_of
+from .model.alignment import place_gold, place_mentions, to_links
+from .model.segments import Segmenter, Segments
+from .pretrained import load_bundle, missing_bundle
+from .relations import mention_of, register_extension
+
+FORMAT_VERSION = 1
+SUPERVISED, REINFORCEMENT = "supervised", "RL"
+
+
+class RelationExtractor(TrainablePipe):
+    """Finds relations and their arguments. docs/api.md describes the settings."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        threshold: float,
+        pretrained: str | None,
+        segmenter: Segmenter,
+        arguments: str | None,
+        symmetric: Iterable[str],
+        extension: str,
+        objective: Objective | None,
+        reward: Reward,
+        warmup_steps: int,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"`threshold` must be from 0 to 1, not {threshold}.")
+        if arguments not in (None, "ents") and not str(arguments).startswith("spans:"):
+            raise ValueError(f'`arguments` must be null, "ents" or "spans:KEY", not {arguments!r}.')
+        self.vocab = vocab
+        self.model = self._configured_model = model
+        self.name = name
+        self.scorer = scorer
+        self.threshold = threshold
+        self.segmenter = segmenter
+        self.arguments = arguments
+        self.symmetric = frozenset(symmetric)
+        self.extension = extension
+        self.objective = objective
+        self.reward = reward
+        self.warmup_steps = warmup_steps
+        # Only what was learned: loading overwrites `cfg`, and settings belong to the config.
+        self.cfg: dict[str, Any] = _untrained_state()
+        self._pretrained = pretrained  # until the component has weights of its own
+        self._step = 0  # of this run, so that further training warms up again
+        self._has_gradient = False
+        self._process = os.getpid()
+        register_extension(extension)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        self._load_pretrained()
+        return network_of(self.model).schema.labels
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def training_summary(self) -> dict[str, Any]:
+        """The phase and step that the weights come from, and the size of the training data."""
+        self._load_pretrained()
+        return dict(self.cfg["training"])
+
+    def add_label(self, label: str) -> int:
+        if not isinstance(label, str) or not label:
+            raise ValueError(f"A label must be a non-empty string, not {label!r}.")
+        if self._pretrained:
+            self._start_over()
+        network = network_of(self.model)
+        if label in network.schema.labels:
+            return 0
+        network.extend(network.schema.with_labels([label]))
+        return 1
+
+    def predict(self, docs: Iterable[Doc]) -> list[Annotation]:
+        docs = list(docs)
+        if not docs:
+            return []
+        with self._worker_threads():
+            self._require_trained()
+            segments = Segments(docs, self.segmenter)
+            given = types = None
+            if self.arguments:
+                given = {}
+                for i, doc in enumerate(docs):
+                    given.update(place_mentions(segments, i, self._given_mentions(doc)))
+                types = {i: {b: m.label for b, m in some.items()} for i, some in given.items()}
+            found = self.model.predict(Question(segments, self.threshold, self.symmetric, types))
+        symmetric = tuple(sorted(self.symmetric))
+        return [
+            Annotation(
+                tuple(
+                    link
+                    for i in segments.of_doc(doc)
+                    for link in to_links(segments, i, found[i], given[i] if given else None)
+                ),
+                symmetric=symmetric,
+            )
+            for doc in range(len(docs))
+        ]
+
+    def set_annotations(self, docs: Iterable[Doc], annotations: Iterable[Annotation]) -> None:
+        register_extension(self.extension)  # an unpickled component was never constructed here
+        for doc, annotation in zip(docs, annotations, strict=True):
+            write_annotation(doc, annotation, self.extension)
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        """Start new weights and labels. A bare `nlp.initialize()` keeps a bundled model."""
+        validate_get_examples(get_examples, "RelationExtractor.initialize")
+        sample = [example.predicted for example in islice(get_examples(), 10)]
+        is_bare = [doc.text for doc in sample] == ["x y z "]  # spaCy's stand-in for no data
+        if is_bare and labels is None and self._has_bundled_model:
+            return
+        added = () if self.cfg["training"]["steps"] else network_of(self.model).schema.labels
+        data = survey(get_examples(), self.segmenter, self.symmetric, self.extension)
+        if not is_bare:
+            data.require_relations()
+        self._start_over()
+        schema = Schema(tuple(labels or added)).with_gold(data.gold, self.symmetric)
+        sample = [doc for doc in sample if len(doc)] or [Doc(self.vocab, words=["x"])]
+        initialize_agent(self.model, Segments(sample, self.segmenter), data.words, schema)
+        self.cfg["training"] |= {"n_docs": data.n_docs, "n_relations": data.n_relations}
+        reached = count_reachable(data, network_of(self.model).policy)
+        if reached < data.n_relations:
+            logger.warning(
+                "%s: %d of %d training relations are out of the model's reach: they cross "
+                "segments, or have an argument that is too long or is the same as the other.",
+                *(self.name, data.n_relations - reached, data.n_relations),
+            )
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch. `losses` also gains the sums of the figures that RL reports."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "RelationExtractor.update")
+        network = network_of(self.model)
+        if self._pretrained or network.blueprint is None:
+            raise ValueError(
+                f"'{self.name}' is not set up for training. Call nlp.initialize(lambda: examples) "
+                "first, or freeze the component. To train the bundled model further, save the "
+                "pipeline and load it again."
+            )
+        if not examples:
+            return losses
+        segments = Segments([example.predicted for example in examples], self.segmenter)
+        annotations = [gold_of(example, self.extension) for example in examples]
+        gold = place_gold(segments, annotations, self.symmetric)
+        network.extend(network.schema.with_gold(gold.values(), self.symmetric))
+        objective = self.objective if self._phase == REINFORCEMENT else None
+        for layer in self.model.layers:
+            set_dropout_rate(layer, drop)
+        figures, backprop = self.model.begin_update(
+            Lesson(
+                segments, gold if self.labels else {}, self.symmetric, objective, self.reward, drop
+            )
+        )
+        backprop(None)
+        self._has_gradient |= bool(figures)
+        if sgd is not None:
+            self.finish_update(sgd)
+        losses[self.name] += figures.pop("loss", 0.0)
+        for key, figure in (figures | {"rl_updates": 1.0} if figures else {}).items():
+            losses[f"{self.name}/{key}"] = losses.get(f"{self.name}/{key}", 0.0) + figure
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self.model.finish_update(sgd)
+        if self._has_gradient:
+            training = self.cfg["training"]
+            training |= {"phase": self._phase, "steps": training["steps"] + 1}
+        self._has_gradient = False
+        self._step += 1
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        if self.scorer is None:
+            return {}
+        return self.scorer(examples, symmetric=self.symmetric, extension=self.extension)
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        self._load_pretrained()
+        return srsly.msgpack_dumps({"cfg": self.cfg, "model": self.model.to_bytes()})
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "RelationExtractor":
+        saved: Any = srsly.msgpack_loads(data)
+        return self._restore(saved["cfg"], saved["model"])
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        self._load_pretrained()
+        folder = ensure_path(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        srsly.write_json(folder / "cfg", self.cfg)
+        self.model.to_disk(folder / "model")
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "RelationExtractor":
+        folder = ensure_path(path)
+        return self._restore(srsly.read_json(folder / "cfg"), (folder / "model").read_bytes())
+
+    @property
+    def _phase(self) -> str:
+        is_warm = self.objective is not None and self._step >= self.warmup_steps
+        return REINFORCEMENT if is_warm else SUPERVISED
+
+    @property
+    def _has_bundled_model(self) -> bool:
+        self._load_pretrained()
+        return self.cfg["bundle"] is not None
+
+    def _start_over(self) -> None:
+        self.model = self._configured_model
+        self.cfg = _untrained_state()
+        self._pretrained = None
+        self._step = 0
+
+    def _restore(self, state: Any, model_bytes: bytes | None) -> "RelationExtractor":
+        if state["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"This relation extractor was saved in format {state['format_version']}, and this "
+                f"release of spacy_hrl reads up to format {FORMAT_VERSION}. Upgrade spacy_hrl."
+            )
+        self._start_over()
+        if state["bundle"]:
+            # A bundled model brings its own architecture, whatever the config would train.
+            self.model = registry.resolve({"model": state["bundle"]["model"]})["model"]
+            self.symmetric |= set(state["bundle"]["symmetric"])
+        if model_bytes is not None:
+            self.model.from_bytes(model_bytes)
+        self.cfg = state
+        return self
+
+    def _load_pretrained(self) -> None:
+        """On first use, so that loading or training a pipeline never pays for it."""
+        name = self._pretrained
+        if name and not self.cfg["bundle"] and not missing_bundle(name, self.vocab.lang):
+            state, fill = load_bundle(name)
+            self._restore(state, None)
+            fill(self.model)
+            self._pretrained = name
+
+    def _require_trained(self) -> None:
+        if not self.training_summary["steps"]:
+            cause = missing_bundle(self._pretrained, self.vocab.lang) if self._pretrained else ""
+            raise ValueError(
+                f"'{self.name}' has not been trained. {cause or ''}Train it on your annotations "
+                f"with `spacy-hrl train FILE --lang {self.vocab.lang} --output DIR`, and load "
+                "DIR/model-best."
+            )
+
+    def _given_mentions(self, doc: Doc) -> list[Mention]:
+        key = str(self.arguments).removeprefix("spans:")
+        if self.arguments == "ents" and doc.has_annotation("ENT_IOB"):
+            return [mention_of(span) for span in doc.ents]
+        if self.arguments != "ents" and key in doc.spans:
+            return [mention_of(span) for span in doc.spans[key]]
+        if not len(doc):
+            return []
+        raise ValueError(
+            f"'{self.name}' has arguments={self.arguments!r}, but nothing has set those spans on "
+            "the Doc. Put a component that sets them, such as ner or span_ruler, before it."
+        )
+
+    @contextmanager
+    def _worker_threads(self) -> Iterator[None]:
+        """One thread in a worker process: more would fight, and would hang after a fork."""
+        if os.getpid() == self._process and multiprocessing.parent_process() is None:
+            yield
+            return
+        n_threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(n_threads)
+
+
+def _untrained_state() -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "bundle": None,
+        "training": {"phase": None, "steps": 0, "n_docs": 0, "n_relations": 0},
+    }

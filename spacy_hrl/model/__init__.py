@@ -1,0 +1,1 @@
+"""Thinc layers: Docs to arrays, encoders, and the wrapper round the agent."""
