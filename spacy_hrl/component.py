@@ -1,5 +1,6 @@
 """The trainable pipeline component."""
 
+import logging
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import ensure_path, logger, registry
+from spacy.util import ensure_path, registry
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
@@ -31,6 +32,8 @@ from .relations import mention_of, register_extension
 
 FORMAT_VERSION = 1
 SUPERVISED, REINFORCEMENT = "supervised", "RL"
+
+logger = logging.getLogger("spacy.hrl")
 
 
 class RelationExtractor(TrainablePipe):

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from .episodes import Episode, Option, Rollout, Triple
 from .policy import Batch, Policy
 from .rounds import MAX_ROUNDS, Fired, draw_slots, first_rounds, gumbel_like, score_rounds
-from .slots import FIRST, LAST, Move, Slots, SlotScorer, likely_edges, mark_edges
+from .slots import FIRST, LAST, Move, Slots, SlotScorer, likely_edges, mark_edges, training_edges
 from .tagger import IMPOSSIBLE, SpanTagger
 
 # From a side and its log-probabilities (spans, lengths) to each span's length less one.
@@ -78,7 +78,7 @@ class LookAheadPolicy(Policy):
 
     def supervised_loss(self, batch: Batch) -> Tensor:
         known = mark_edges(batch.vectors, [list(gold.entities) for gold in batch.gold])
-        view = self._look(batch, also=known)
+        view = self._look(batch, known)
         fired, lengths = self._oracle(batch, view.slots)
         _, span_log_probs = self._tag(batch, view, fired, lambda side, _: lengths[:, side])
         logits = view.slots.logits
@@ -134,16 +134,16 @@ class LookAheadPolicy(Policy):
                 found[sentence].append(option)
         return found
 
-    def _look(self, batch: Batch, also: Tensor | None = None) -> _View:
-        """Score the slots between likely edges, and those marked in `also`."""
-        if batch.arguments is None:
-            edge_logits = self.edges(batch.vectors)
+    def _look(self, batch: Batch, known: Tensor | None = None) -> _View:
+        """Score the slots between candidate edges, which in supervision include the `known`."""
+        edge_logits = self.edges(batch.vectors)
+        if known is not None:
+            edges = training_edges(edge_logits, batch.inside, known)
+        elif batch.arguments is None:
             edges = likely_edges(edge_logits, batch.inside)
         else:
             edges = mark_edges(batch.vectors, [list(spans) for spans in batch.arguments])
             edge_logits = torch.where(edges, -IMPOSSIBLE, IMPOSSIBLE)
-        if also is not None:
-            edges = edges | also
         slots = self.slots(batch.vectors, edges, F.logsigmoid(edge_logits))
         logits = slots.logits
         if batch.symmetric:

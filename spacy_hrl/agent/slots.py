@@ -70,6 +70,15 @@ def likely_edges(edge_logits: Tensor, inside: Tensor) -> Tensor:
     return likely
 
 
+def training_edges(edge_logits: Tensor, inside: Tensor, known: Tensor) -> Tensor:
+    """The known edges, and as hard negatives the likeliest few other tokens."""
+    others = inside[..., None] & ~known
+    logits = edge_logits.detach().masked_fill(~others, -torch.inf)
+    ranks = logits.argsort(dim=1, descending=True, stable=True).argsort(dim=1)
+    n_negatives = 2 + inside.sum(1) // 16
+    return known | (others & (ranks < n_negatives[:, None, None]))
+
+
 class SlotScorer(nn.Module):
     """logit(j, t, r, d) = MLP(h_j, h_t, h_j * h_t, pooled h_j..h_t, t - j)[r, d]
     + log P(j begins an entity) + log P(t ends one)

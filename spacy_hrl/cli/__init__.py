@@ -8,6 +8,7 @@ from wasabi import Printer
 
 from .convert import convert
 from .extract import extract
+from .train import train
 
 app = typer.Typer(
     help="Find relations between entities: convert annotations, train, evaluate and extract.",
@@ -15,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-COMMANDS: list[Callable[..., None]] = [convert, extract]
+COMMANDS: list[Callable[..., None]] = [convert, train, extract]
 for command in COMMANDS:
     app.command()(command)
 

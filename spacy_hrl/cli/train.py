@@ -1,0 +1,173 @@
+"""`spacy-hrl train`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+from spacy.cli._util import import_code, setup_gpu
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.training.initialize import init_nlp
+from spacy.util import load_model_from_config
+from thinc.api import Config
+from typer import Argument, Option
+
+from ..annotation import read_gold
+from ..component import RelationExtractor, logger
+from ..evaluation import find_extractor
+from ..formats import load_docs, save_docs
+from ..gold import count_reachable, survey
+from ..model.agent_model import network_of
+from ..scoring import print_table
+from ..training import data, plan, run
+
+
+def train(
+    train: Annotated[Path, Argument(help="Annotations in any supported format.")],
+    output: Annotated[Path, Option(help="The folder for model-best, the config and the log.")],
+    dev: Annotated[
+        Path | None, Option(help="Annotations to choose the model on. By default, a held-out 20%.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(help="A Hugging Face model's name or folder. By default, 'fast'.")
+    ] = None,
+    lang: Annotated[str | None, Option(help="The language's code. By default, en.")] = None,
+    base: Annotated[
+        str | None, Option(help="A pipeline whose tokenizer and components are kept.")
+    ] = None,
+    format: Annotated[str | None, Option(help="The data's format, as in convert.")] = None,
+    symmetric: Annotated[
+        list[str] | None, Option(help="A label without direction. May be repeated.")
+    ] = None,
+    arguments: Annotated[
+        str | None, Option(help="Choose arguments among the base's spans: ents or spans:KEY.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="Training steps. By default, scaled to the data.")
+    ] = None,
+    keep_threshold: Annotated[
+        bool, Option("--keep-threshold", help="Do not choose the threshold on the dev set.")
+    ] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace an earlier run in the output folder.")
+    ] = False,
+    config: Annotated[Path | None, Option(help="A spaCy config to start from.")] = None,
+    code: Annotated[Path | None, Option(help="A Python file with registered functions.")] = None,
+    gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    seed: Annotated[int | None, Option(help="The random seed. By default, 0.")] = None,
+) -> None:
+    """Train a pipeline on annotations, and save it as OUTPUT/model-best."""
+    run.check_output(output, overwrite)
+    import_code(code)
+    setup_gpu(gpu_id, silent=gpu_id < 0)
+    settings = plan.starting_config(config, encoder, lang)
+    if seed is not None:
+        settings.setdefault("system", {})["seed"] = seed
+    if base:
+        plan.build_on(settings, base, spacy.load(base))
+    name = plan.extractor_name(settings)
+    component = settings["components"][name]
+    is_new = "source" not in component
+    if not is_new and (encoder or symmetric or arguments):
+        raise ValueError(
+            f"The base's {name} is trained further with its own settings, so --encoder, "
+            "--symmetric and --arguments cannot apply."
+        )
+    if arguments:
+        component["arguments"] = arguments
+    nlp = load_model_from_config(settings, auto_fill=True)
+    if base:
+        nlp.tokenizer = spacy.load(base, enable=[]).tokenizer
+    extractor = find_extractor(nlp, name)
+
+    train_docs, undirected = _read(train, nlp, format)
+    if dev:
+        dev_docs, _ = _read(dev, nlp, format)
+    else:
+        whole = train_docs if len(train_docs) > 4 else list(data.cut_long_docs(train_docs))
+        train_docs, dev_docs = data.hold_out(whole, seed or 0)
+    labels = _describe(train_docs, dev_docs)
+    if unknown := set(symmetric or ()).difference(labels):
+        raise ValueError(f"--symmetric names labels that the data lacks: {sorted(unknown)}.")
+    if is_new:
+        extractor.symmetric |= {*undirected, *(symmetric or ())}
+        component["symmetric"] = sorted(extractor.symmetric)
+    elif kept := data.add_known_labels(train_docs, nlp, extractor):
+        data.only_labels_in_use(dev_docs, kept, labels)
+        print(f"Labels kept from the base's own predictions: {', '.join(kept)}")
+    train_docs = list(data.cut_long_docs(train_docs))
+    warmup_steps = _fit_to_data(settings, extractor, train_docs, nlp, steps)
+
+    folder = output.absolute() / run.DATA_FOLDER
+    settings["paths"] |= {"train": str(folder / "train.spacy"), "dev": str(folder / "dev.spacy")}
+    folder.mkdir(parents=True, exist_ok=True)
+    save_docs(train_docs, folder / "train.spacy")
+    save_docs(dev_docs, folder / "dev.spacy")
+    del train_docs
+    logger.disabled = True  # what is out of reach was printed above
+    try:
+        nlp = init_nlp(settings, use_gpu=gpu_id)
+    finally:
+        logger.disabled = False
+    if warmup_steps is not None:
+        find_extractor(nlp, name).warmup_steps = warmup_steps
+    # Filled in for editing, but a base stays a reference, so that its weights are used again.
+    written = settings if base or not is_new else nlp.config
+    written.to_disk(output / run.CONFIG_FILE, interpolate=False)
+    run.run_loop(nlp, output, gpu_id)
+    run.finish(output, name, dev_docs, keep_threshold=keep_threshold)
+
+
+def _read(path: Path, nlp: Language, format: str | None) -> tuple[list[Doc], set[str]]:
+    docs, report = load_docs(path, nlp, format=format)
+    report.print()
+    if not report.relations_kept:
+        raise ValueError(f"{path} holds no relations.")
+    return [doc for doc in docs if read_gold(doc) is not None], report.symmetric
+
+
+def _describe(train: Sequence[Doc], dev: Sequence[Doc]) -> list[str]:
+    """Print the labels' counts and the size of each split; return the labels."""
+    in_train, in_dev = (
+        Counter(link.label for doc in docs for link in data.annotation_of(doc).links)
+        for docs in (train, dev)
+    )
+    labels = sorted(in_train | in_dev, key=lambda label: (-in_train[label], label))
+    print_table(("Label", "Train", "Dev"), [(x, in_train[x], in_dev[x]) for x in labels])
+    shared = {doc.text for doc in dev}.intersection(doc.text for doc in train)
+    print(f"\nTexts: {len(train)} train, {len(dev)} dev, {len(shared)} in both train and dev.")
+    return labels
+
+
+def _fit_to_data(
+    config: Config,
+    extractor: RelationExtractor,
+    docs: Sequence[Doc],
+    nlp: Language,
+    steps: int | None,
+) -> int | None:
+    """Set the segmenter and the steps, and print what is out of reach. Returns the warm-up."""
+    component = config["components"][extractor.name]
+    is_new = "source" not in component
+    examples = [Example(nlp.make_doc(doc.text), doc) for doc in docs]
+    if is_new and "segmenter" not in component:
+        choice, found = plan.choose_segmenter(examples, extractor.symmetric, extractor.extension)
+        component["segmenter"] = choice
+        if "length" in choice:
+            print(f"Relations cross sentences, so segments are {choice['length']}-token windows.")
+    else:
+        found = survey(examples, extractor.segmenter, extractor.symmetric, extractor.extension)
+    found.require_relations()
+    policy = network_of(extractor.model).make_policy(input_width=1, n_labels=1)
+    missed = found.n_relations - count_reachable(found, policy)
+    print(
+        f"Out of the model's reach: {missed} of {found.n_relations} training relations "
+        f"({missed / found.n_relations:.1%})."
+    )
+    warmup_steps = plan.scale_steps(config, examples, steps)
+    if is_new and warmup_steps is not None:
+        component["warmup_steps"] = warmup_steps
+    return warmup_steps
