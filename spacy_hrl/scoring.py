@@ -89,7 +89,7 @@ def compare(
         if gold is None:
             continue
         text = example.reference.text
-        if example.predicted.text != text:
+        if example.predicted.text.rstrip() != text.rstrip():
             raise ValueError(
                 "Relations are scored by character offsets, so the predicted Doc must have the "
                 f"reference's text, but {text[:60]!r} became {example.predicted.text[:60]!r}."

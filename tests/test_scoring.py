@@ -144,6 +144,12 @@ def test_another_extension_is_scored_against_converted_gold():
     assert score_relations([example])["rel_f"] == 0
 
 
+def test_a_space_at_the_end_shifts_no_offset():
+    predicted = Doc(VOCAB, words=TEXT.split(), spaces=[True] * 11 + [False])
+    write_annotation(predicted, Annotation((MET,)))
+    assert score_relations([Example(predicted, make_doc([MET]))])["rel_f"] == 1
+
+
 def test_a_changed_text_is_refused():
     example = Example(make_doc([MET], text=TEXT.lower()), make_doc([MET]))
     with pytest.raises(ValueError, match="reference's text"):

@@ -7,6 +7,7 @@ import typer
 from wasabi import Printer
 
 from .convert import convert
+from .evaluate import evaluate
 from .extract import extract
 from .train import train
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-COMMANDS: list[Callable[..., None]] = [convert, train, extract]
+COMMANDS: list[Callable[..., None]] = [convert, train, evaluate, extract]
 for command in COMMANDS:
     app.command()(command)
 
