@@ -11,7 +11,7 @@ from .agent.group import GroupObjective
 from .agent.lookahead import LookAheadPolicy
 from .agent.paper import PaperPolicy
 from .agent.reinforce import ReinforceObjective
-from .agent.rewards import RelationFScore
+from .agent.rewards import LabelFScore, RelationFScore
 from .logger import console_logger
 from .model.agent_model import build_agent
 from .model.fast_encoder import FastEncoder
@@ -30,8 +30,15 @@ def build_look_ahead_policy(
     )
 
 
-def build_paper_policy(state_width: int = 300, entity_level: bool = True) -> PolicyFactory:
-    return partial(PaperPolicy, state_width=state_width, entity_level=entity_level)
+def build_paper_policy(
+    state_width: int = 300, entity_level: bool = True, n_alternatives: int = 8
+) -> PolicyFactory:
+    return partial(
+        PaperPolicy,
+        state_width=state_width,
+        entity_level=entity_level,
+        n_alternatives=n_alternatives,
+    )
 
 
 def make_relation_scorer() -> Callable[..., dict[str, Any]]:
@@ -51,5 +58,6 @@ registry.misc.register("spacy_hrl.group.v1", func=GroupObjective)
 registry.misc.register("spacy_hrl.reinforce.v1", func=ReinforceObjective)
 registry.misc.register("spacy_hrl.ahrl.v1", func=AHRLObjective)
 registry.misc.register("spacy_hrl.relation_f_score.v1", func=RelationFScore)
+registry.misc.register("spacy_hrl.label_f_score.v1", func=LabelFScore)
 registry.scorers.register("spacy_hrl.relation_scorer.v1", func=make_relation_scorer)
 registry.loggers.register("spacy_hrl.ConsoleLogger.v1", func=console_logger)
