@@ -6,7 +6,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -14,7 +14,7 @@ import typer
 from tqdm import tqdm
 
 from ..extract.inputs import READERS, STDIN, BadRecord, find_files, read_texts
-from ..extract.job import BATCH_TEXTS, Job, make_batches
+from ..extract.job import Job, make_batches
 from ..extract.outputs import OUTPUTS
 from ..formats.files import atomic_output
 
@@ -72,7 +72,7 @@ def extract(
         model = str(Path(model).resolve())
     job = Job(output_format, model, threshold, gpu_id, code and code.resolve())
     records = read_texts(files, input_format, text_field)
-    batches = make_batches(records, 1 if is_typed else BATCH_TEXTS)
+    batches = make_batches(records, one_by_one=is_typed)
     if ray or ray_address:
         from ..extract.ray_data import run_on_ray
 
@@ -85,7 +85,7 @@ def extract(
         results = (job(batch) for batch in batches)
 
     counts: Counter[str] = Counter()
-    with _stop_cleanly(), closing(results), _open_output(output) as file:
+    with _stop_cleanly(), _open_output(output) as file, closing(results):
         OUTPUTS[output_format].write(_good_results(results, counts, file), file)
     if output is not None:
         _tell(f"Wrote the relations of {counts['good']:,} text(s) to {output}.")
@@ -145,6 +145,8 @@ def _open_output(output: Path | None) -> Iterator[TextIO]:
         else:
             temporary = stack.enter_context(atomic_output(output))
             file = stack.enter_context(temporary.open("w", encoding="utf-8", newline=""))
+        # What Ray or a component prints must not land among the records.
+        stack.enter_context(redirect_stdout(sys.stderr))
         yield file
 
 

@@ -106,7 +106,8 @@ def _line_starts(text: str, links: Sequence[Link], boxes: Iterable[Box]) -> Iter
     def cost(offset: int) -> tuple[int, bool, int]:
         return in_arcs[offset], not _SENTENCE_END.search(text, offset - 4, offset), -offset
 
-    start, choices = 0, []
+    start = 0
+    choices: list[int] = []
     yield start
     for match in _BREAKS.finditer(text + "\n"):
         offset = min(match.end(), len(text))

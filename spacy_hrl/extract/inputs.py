@@ -221,14 +221,20 @@ def _from_item(item: Any, field: str, place: str) -> Text | BadRecord:
     if not isinstance(item[field], str):
         return BadRecord(place, f"its {field!r} is {json.dumps(item[field])[:40]}, not a string.")
     fields = {
-        # Lists under these keys are an earlier annotation, which the new one replaces.
-        f"input_{key}" if key in _OUTPUT_KEYS and not isinstance(value, list) else key: value
+        f"input_{key}" if key in _OUTPUT_KEYS and not _is_annotation(key, value) else key: value
         for key, value in item.items()
         if key != field
     }
     if fields and _SURROGATE.search(json.dumps(fields, ensure_ascii=False)):
         return BadRecord(place, _NOT_UTF8)
     return _checked(item[field], fields, place)
+
+
+def _is_annotation(key: str, value: Any) -> bool:
+    """Whether a field is part of an earlier annotation, not just a namesake of one."""
+    if key == "entities" and isinstance(value, list):
+        return all(isinstance(span, dict) and {"start", "end"} <= set(span) for span in value)
+    return isinstance(value, list)
 
 
 def _checked(text: str, fields: dict[str, Any], place: str) -> Text | BadRecord:

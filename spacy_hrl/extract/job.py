@@ -1,6 +1,6 @@
 """The work done on each batch of texts, the same in every process and on every machine."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,25 +12,27 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import Mention
+from ..component import RelationExtractor
+from ..factory import FACTORY
 from ..relations import covering_span
 from .inputs import BadRecord, Text
 from .outputs import OUTPUTS
 
-FACTORY = "hrl_relations"
-BATCH_TEXTS = 1000
+_BATCH_TEXTS = 1000
 _BATCH_CHARS = 250_000
 _MAX_KEPT_STRINGS = 300_000
 
 Batch = list[Text | BadRecord]
+Results = Generator[list[Any], None, None]
 
 
-def make_batches(records: Iterable[Text | BadRecord], size: int) -> Iterator[Batch]:
+def make_batches(records: Iterable[Text | BadRecord], *, one_by_one: bool) -> Iterator[Batch]:
     batch: Batch = []
     n_chars = 0
     for record in records:
         batch.append(record)
         n_chars += len(record.text) if isinstance(record, Text) else 0
-        if len(batch) >= size or n_chars >= _BATCH_CHARS:
+        if one_by_one or len(batch) >= _BATCH_TEXTS or n_chars >= _BATCH_CHARS:
             yield batch
             batch, n_chars = [], 0
     if batch:
@@ -67,7 +69,7 @@ class Job:
             for extractor in _extractors(nlp):
                 extractor.threshold = self.threshold
         # A pipeline that cannot run at all fails here, once, and not on every record.
-        nlp("A test.")
+        list(nlp.pipe(_make_docs(nlp, [Text("A test.", {"entities": []}, "")])))
         return nlp
 
     def __call__(self, batch: Batch) -> list[Any]:
@@ -81,7 +83,7 @@ class Job:
     def _run(self, texts: list[Text]) -> list[Any]:
         encode = OUTPUTS[self.output_format].encode
         try:
-            docs = self.nlp.pipe(map(self._make_doc, texts))
+            docs = self.nlp.pipe(_make_docs(self.nlp, texts))
             return [encode(doc, text) for doc, text in zip(docs, texts, strict=True)]
         except Exception as error:
             if len(texts) == 1:
@@ -89,20 +91,23 @@ class Job:
         half = len(texts) // 2
         return self._run(texts[:half]) + self._run(texts[half:])
 
-    @cached_property
-    def _arguments(self) -> set[str]:
-        return {extractor.arguments for extractor in _extractors(self.nlp)} - {None}
 
-    def _make_doc(self, text: Text) -> Doc:
-        """A model that chooses among given spans gets those of the record's `entities`."""
-        doc = self.nlp.make_doc(text.text)
-        for where in self._arguments if "entities" in text.fields else ():
-            spans = [covering_span(doc, _mention(span)) for span in text.fields["entities"]]
-            if where == "ents":
-                doc.set_ents(spans, default="unmodified")
+def _make_docs(nlp: Language, texts: Iterable[Text]) -> Iterator[Doc]:
+    """A model that chooses among given spans gets those of a record's `entities`."""
+    places = {pipe.arguments for pipe in _extractors(nlp) if pipe.arguments}
+    has_ner = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
+    for text in texts:
+        doc = nlp.make_doc(text.text)
+        entities = text.fields.get("entities")
+        # Our own output has an empty list, which must not silence the pipeline's recogniser.
+        is_given = entities or (entities is not None and not has_ner)
+        for place in places if is_given else ():
+            spans = [covering_span(doc, _mention(span)) for span in entities or ()]
+            if place == "ents":
+                doc.set_ents(spans)
             else:
-                doc.spans[where.removeprefix("spans:")] = spans
-        return doc
+                doc.spans[place.removeprefix("spans:")] = spans
+        yield doc
 
 
 def _mention(span: dict[str, Any]) -> Mention:
@@ -112,5 +117,5 @@ def _mention(span: dict[str, Any]) -> Mention:
     )
 
 
-def _extractors(nlp: Language) -> list[Any]:
-    return [pipe for name, pipe in nlp.pipeline if nlp.get_pipe_meta(name).factory == FACTORY]
+def _extractors(nlp: Language) -> list[RelationExtractor]:
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, RelationExtractor)]

@@ -19,7 +19,9 @@ class Output(NamedTuple):
 
 def _json_line(doc: Doc, text: Text) -> str:
     set_fields(doc, text.fields)
-    return json.dumps(doc_to_dict(doc), ensure_ascii=False) + "\n"
+    record = doc_to_dict(doc)
+    record["entities"] = text.fields.get("entities") or record["entities"]
+    return json.dumps(record, ensure_ascii=False) + "\n"
 
 
 def _rows(doc: Doc, text: Text) -> list[tables.Row]:

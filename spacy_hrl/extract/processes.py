@@ -6,19 +6,19 @@
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import torch
 
-from .job import Batch, Job
+from .job import Batch, Job, Results
 
 _job: Job
 
 
-def run_in_processes(job: Job, batches: Iterable[Batch], n_process: int) -> Iterator[list[Any]]:
+def run_in_processes(job: Job, batches: Iterable[Batch], n_process: int) -> Results:
     """Each batch's results, in order, reading only two batches a worker ahead."""
     n_threads = max(1, torch.get_num_threads() // n_process)
     # Forking is not safe once torch has started threads or CUDA.

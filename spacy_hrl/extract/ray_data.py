@@ -3,26 +3,27 @@
 import logging
 import os
 import pickle
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
 from ..export import require
-from .job import Batch, Job
+from .job import Batch, Job, Results
 
 _MAX_RETRIES = 3
 
 
 def run_on_ray(
     job: Job, batches: Iterable[Batch], n_workers: int | None, address: str | None
-) -> Iterator[list[Any]]:
+) -> Results:
     """Each batch's results, in order. Ray runs a batch again if its worker dies."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
         # Despite its name, this keeps Ray on loopback on every system. It is read at import.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    data = require("ray.data", "ray[data]")
+    data = require("ray.data", "ray[data]>=2.61,<2.64")
     import ray
 
     try:
@@ -40,6 +41,9 @@ def run_on_ray(
         available = int(ray.cluster_resources().get("GPU" if uses_gpu else "CPU", 0))
         if uses_gpu and address is None and not available:
             raise ValueError("--gpu-id was given, but Ray found no GPU.")
+        # Without max_task_retries, a batch that always kills its worker is retried for ever.
+        # Ray 2.64 is to remove that option, hence the upper bound on Ray.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         results = data.from_arrow_refs(blocks).map_batches(
             _Worker,
             # Ray shows each worker its own GPU as number 0.
