@@ -171,7 +171,7 @@ def print_label_table(scores: Mapping[str, Any]) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     if rows:
-        aligns = ["l", *"r" * (len(header) - 1)]
+        aligns: Any = ["l", *"r" * (len(header) - 1)]
         print(table(rows, header=header, divider=True, aligns=aligns, max_col=80), end="")
 
 
