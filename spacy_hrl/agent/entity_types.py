@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .dropout import Dropout
 from .episodes import Bounds, Option, Triple
 from .policy import Batch
 from .schema import Schema
@@ -28,7 +29,7 @@ class EntityTyper(nn.Module):
         self.types = schema.entity_types
         self.type_ids = {name: i for i, name in enumerate(self.types)}
         self.hidden = nn.Linear(3 * input_width, hidden_width)
-        self.dropout = nn.Dropout()
+        self.dropout = Dropout()
         self.output = nn.Linear(hidden_width, max(len(self.types), 1))
         seen = torch.zeros(len(schema.labels), len(self.types), len(self.types), dtype=torch.bool)
         for source, label, target in schema.signatures:
@@ -39,10 +40,13 @@ class EntityTyper(nn.Module):
         """Logits (spans, types) for spans (spans, 3): sentence, start, end."""
         firsts = spans[:, 0] * vectors.shape[1] + spans[:, 1]
         lengths = spans[:, 2] - spans[:, 1]
-        flat, totals = vectors.flatten(0, 1), vectors.cumsum(1).flatten(0, 1)
-        first, last = flat.index_select(0, firsts), flat.index_select(0, firsts + lengths - 1)
-        total = totals.index_select(0, firsts + lengths - 1) - totals.index_select(0, firsts)
-        features = torch.cat([first, last, (total + first) / lengths[:, None]], 1)
+        flat = vectors.flatten(0, 1)
+        offsets = lengths.cumsum(0) - lengths
+        tokens = (firsts - offsets).repeat_interleave(lengths)
+        tokens += torch.arange(len(tokens), device=tokens.device)
+        edges = flat.index_select(0, torch.stack([firsts, firsts + lengths - 1], 1).flatten())
+        mean = F.embedding_bag(tokens, flat, offsets)
+        features = torch.cat([edges.view(len(spans), 2 * flat.shape[1]), mean], 1)
         return self.output(self.dropout(F.gelu(self.hidden(features))))
 
     def loss(self, batch: Batch) -> Tensor:

@@ -144,7 +144,9 @@ class LookAheadPolicy(Policy):
         else:
             edges = mark_edges(batch.vectors, [list(spans) for spans in batch.arguments])
             edge_logits = torch.where(edges, -IMPOSSIBLE, IMPOSSIBLE)
-        slots = self.slots(batch.vectors, edges, F.logsigmoid(edge_logits))
+        with batch.autocast():
+            slots = self.slots(batch.vectors, edges, F.logsigmoid(edge_logits))
+            tokens = self.tagger.token(batch.vectors)
         logits = slots.logits
         if batch.symmetric:
             either = F.pad(logits.logsumexp(2, keepdim=True), (0, 1), value=IMPOSSIBLE)
@@ -152,7 +154,7 @@ class LookAheadPolicy(Policy):
             logits = torch.where(symmetric[:, None], either, logits)
         if any(gold.annotated_labels is not None for gold in batch.gold):
             logits = logits.masked_fill(~batch.covered_labels[slots.sentences, :, None], IMPOSSIBLE)
-        tag = partial(self.tagger, batch.vectors, self.tagger.token(batch.vectors), edge_logits)
+        tag = partial(self.tagger, batch.vectors, tokens.to(batch.vectors.dtype), edge_logits)
         return _View(edge_logits, slots._replace(logits=logits), tag)
 
     def _tag(

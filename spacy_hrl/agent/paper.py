@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from .dropout import Dropout
 from .episodes import Episode, Gold, Option, Rollout, Triple
 from .policy import Batch, Policy
 from .tags import (
@@ -55,7 +56,7 @@ class PaperPolicy(Policy):
         super().__init__()
         self.entity_level = entity_level
         self.n_alternatives = n_alternatives if entity_level else 0
-        self.dropout = nn.Dropout(0.5)
+        self.dropout = Dropout(0.5)
         self.relation_vectors = nn.Embedding(1 + n_labels, state_width)
         self.high = nn.Linear(input_width + 2 * state_width, state_width)
         self.option_head = nn.Linear(state_width, 1 + n_labels)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .dropout import Dropout
 from .episodes import Bounds, Triple
 
 FIRST, LAST = 0, 1  # the two edges of a span
@@ -92,7 +93,7 @@ class SlotScorer(nn.Module):
         self.between = nn.Linear(input_width, hidden_width // 4)
         self.joint = nn.Linear(hidden_width // 2 + hidden_width // 4, hidden_width)
         self.distance = nn.Embedding(MAX_DISTANCE + 1, hidden_width)
-        self.dropout = nn.Dropout()
+        self.dropout = Dropout()
         self.output = nn.Linear(hidden_width, 2 * n_labels)
         nn.init.zeros_(self.distance.weight)
         nn.init.constant_(self.output.bias, RARE_LOGIT)
@@ -126,7 +127,7 @@ class SlotScorer(nn.Module):
 
     def _pool(self, vectors: Tensor, firsts: Tensor, lasts: Tensor) -> Tensor:
         """A soft maximum over each range, at constant cost a range from running sums."""
-        weights = self.between(vectors).clamp(-8, 8).exp().double()
+        weights = self.between(vectors).clamp(-8, 8).double().exp()
         totals = weights.cumsum(1).flatten(0, 1)
         before = totals.index_select(0, firsts) - weights.flatten(0, 1).index_select(0, firsts)
-        return (totals.index_select(0, lasts) - before).float().log1p()
+        return (totals.index_select(0, lasts) - before).to(vectors.dtype).log1p()

@@ -10,6 +10,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model
 from torch import Tensor, nn
 
+from ..agent.dropout import Dropout
 from .words import N_SHAPES
 
 Blueprint = dict[str, Any]
@@ -80,7 +81,7 @@ class BiLSTM(nn.Module):
         self.output_width = inputs.pop()
         self.forwards = nn.ModuleList(nn.LSTM(n, width) for n in inputs)
         self.backwards = nn.ModuleList(nn.LSTM(n, width) for n in inputs)
-        self.dropout = nn.Dropout()
+        self.dropout = Dropout()
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         """vectors: (segments, words, input_width); lengths: (segments,)."""

@@ -41,7 +41,9 @@ class FastEncoder(Encoder):
     def build(self, blueprint: Blueprint) -> None:
         n_pieces, width = blueprint["table_shape"]
         self.split = WordSplitter(**blueprint["splitter"])
-        self.pieces = nn.EmbeddingBag.from_pretrained(torch.zeros(n_pieces, width), freeze=False)
+        self.pieces = nn.EmbeddingBag.from_pretrained(
+            torch.zeros(n_pieces, width), freeze=False, sparse=True
+        )
         self.shapes = shape_embedding(width)
         self.lstm = BiLSTM(input_width=width, width=self.lstm_width, depth=self.depth)
         self.width = self.lstm.output_width

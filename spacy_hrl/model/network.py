@@ -103,7 +103,9 @@ class Network(nn.Module):
         reduced = self.mixed_precision and has_fast_bfloat16(device)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
             vectors = self.encoder(words)
-        batch = Batch(vectors.float(), words.lengths, self.schema.labels, symmetric, gold)
+        batch = Batch(
+            vectors.float(), words.lengths, self.schema.labels, symmetric, gold, bfloat16=reduced
+        )
         loss = self.typer.loss(batch)
         if objective is None:
             return loss + self.policy.supervised_loss(batch), {}

@@ -67,7 +67,7 @@ class WordEncoder(Encoder):
         self.scale = blueprint["scale"]
         self.rows = {word: row for row, word in enumerate(blueprint["words"], 1)}
         self.corrections = nn.Embedding.from_pretrained(
-            torch.zeros(len(self.rows) + 1, width), freeze=False
+            torch.zeros(len(self.rows) + 1, width), freeze=False, sparse=True
         )
         self.lstm = BiLSTM(input_width=width, width=self.lstm_width, depth=1)
         self.width = self.lstm.output_width

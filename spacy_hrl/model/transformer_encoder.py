@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 from torch import Tensor, nn
 
+from ..agent.dropout import Dropout
 from .encoder import BiLSTM, Blueprint, Encoder, Sample, Words, shape_embedding
 from .hub import SMALL_ENGLISH_MODEL, fetch_model
 from .words import WordSplitter
@@ -61,6 +62,12 @@ class TransformerEncoder(Encoder):
     def _assemble(self, blueprint: Blueprint, transformer: Any) -> None:
         if hasattr(transformer, "pooler"):
             transformer.pooler = None
+        for parent in list(transformer.modules()):
+            for name, child in parent.named_children():
+                if isinstance(child, nn.Dropout):
+                    # Dropout within attention would rule out the fused kernel.
+                    setattr(parent, name, Dropout(0.0 if hasattr(parent, "query") else child.p))
+        transformer.get_input_embeddings().sparse = True
         self.transformer = transformer
         self.split = WordSplitter(**blueprint["splitter"])
         self.prefix, self.suffix = blueprint["prefix"], blueprint["suffix"]
