@@ -10,6 +10,12 @@ vars:
   gpu: -1
   # A folder that holds <corpus>/train.json and so on. If empty, the corpus is downloaded.
   data: ""
+  # For the `paper` workflow: word vectors, the NYT11-plus file if you have it, and the steps.
+  vectors: "en_core_web_md"
+  nyt11_plus: ""
+  # 0 spends the budget of configs/hrl.cfg.
+  warmup_steps: 0
+  rl_steps: 200
 
 workflows:
   all:
@@ -17,6 +23,10 @@ workflows:
     - convert
     - train
     - evaluate
+  paper:
+    - paper-data
+    - paper-train
+    - paper-tables
 
 commands:
   - name: fetch
@@ -62,3 +72,25 @@ commands:
       - "training/${vars.corpus}-${vars.config}-${vars.seed}/timing.json"
     outputs:
       - "metrics/${vars.corpus}-${vars.config}-${vars.seed}.json"
+
+  - name: paper-data
+    help: "Fetch and convert NYT10 and NYT11"
+    script:
+      - 'python -m scripts.fetch nyt10 --data "${vars.data}"'
+      - 'python -m scripts.fetch nyt11 --data "${vars.data}"'
+      - "python -m scripts.convert nyt10"
+      - "python -m scripts.convert nyt11"
+    no_skip: true
+
+  - name: paper-train
+    help: "Train and score the papers' models. The script itself keeps each finished run."
+    script:
+      - 'python -m scripts.paper nyt10 --vectors "${vars.vectors}" --warmup-steps ${vars.warmup_steps} --rl-steps ${vars.rl_steps} --seed ${vars.seed} --gpu-id ${vars.gpu}'
+      - 'python -m scripts.paper nyt11 --vectors "${vars.vectors}" --warmup-steps ${vars.warmup_steps} --rl-steps ${vars.rl_steps} --seed ${vars.seed} --gpu-id ${vars.gpu}'
+    no_skip: true
+
+  - name: paper-tables
+    help: "Write the papers' tables with our figures beside theirs, and the learning curves"
+    script:
+      - 'python -m scripts.paper_tables metrics/paper --plus "${vars.nyt11_plus}"'
+    no_skip: true

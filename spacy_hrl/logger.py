@@ -25,6 +25,13 @@ def console_logger(progress_bar: bool = True) -> Callable:
     return setup
 
 
+def rl_figures(losses: dict[str, float], name: str) -> dict[str, float]:
+    """The means of the figures that the component `name` summed into `losses`."""
+    sums = {k.removeprefix(f"{name}/"): v for k, v in losses.items() if k.startswith(f"{name}/")}
+    n_updates = sums.pop("rl_updates", 0)
+    return {key: total / n_updates for key, total in sums.items()}
+
+
 class _Log:
     def __init__(self, nlp: Language, stdout: IO, stderr: IO, progress_bar: bool) -> None:
         training = nlp.config.interpolate()["training"]
@@ -48,18 +55,12 @@ class _Log:
         if info is None:
             return
         name, losses = self.extractor.name, info["losses"]
-        sums = {
-            key.removeprefix(f"{name}/"): value
-            for key, value in losses.items()
-            if key.startswith(f"{name}/")
-        }
-        rl_updates = sums.pop("rl_updates", 0)
         n_steps = info["step"] - (self.records[-1]["step"] if self.records else -1)
         record = {
             **{key: info[key] for key in ("epoch", "step", "seconds", "score")},
             "phase": self.extractor.training_summary["phase"],
             "loss": losses.get(name, 0.0) / n_steps,
-            **{key: total / rl_updates for key, total in sums.items()},
+            **rl_figures(losses, name),
             **{k: v for k, v in info["other_scores"].items() if isinstance(v, float)},
         }
         self.records.append(record)
