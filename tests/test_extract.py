@@ -120,7 +120,9 @@ def test_the_extension_chooses_the_format(extract):
 
 
 def test_threshold(extract):
-    assert triples(records(extract("--threshold", "1", stdin=ADA)[1])[0]) == []
+    text = f"{ADA} Born , Oslo was in Grace Hopper and Rome Alan married ."
+    low, high = (records(extract("--threshold", value, stdin=text)[1])[0] for value in "01")
+    assert set(triples(high)) < set(triples(low))
 
 
 def test_given_entities_become_the_arguments(extract, trained_path):
