@@ -138,7 +138,9 @@ class LookAheadPolicy(Policy):
         """Score the slots between candidate edges, which in supervision include the `known`."""
         edge_logits = self.edges(batch.vectors)
         if known is not None:
-            edges = training_edges(edge_logits, batch.inside, known)
+            # With noise, every token that prediction might score is a negative now and then.
+            noise = gumbel_like(edge_logits) if self.training else 0.0
+            edges = training_edges(edge_logits.detach() + noise, batch.inside, known)
         elif batch.arguments is None:
             edges = likely_edges(edge_logits, batch.inside)
         else:

@@ -71,11 +71,11 @@ def likely_edges(edge_logits: Tensor, inside: Tensor) -> Tensor:
     return likely
 
 
-def training_edges(edge_logits: Tensor, inside: Tensor, known: Tensor) -> Tensor:
-    """The known edges, and as hard negatives the likeliest few other tokens."""
+def training_edges(preferences: Tensor, inside: Tensor, known: Tensor) -> Tensor:
+    """The known edges, and as hard negatives the few other tokens with the highest preference."""
     others = inside[..., None] & ~known
-    logits = edge_logits.detach().masked_fill(~others, -torch.inf)
-    ranks = logits.argsort(dim=1, descending=True, stable=True).argsort(dim=1)
+    preferences = preferences.masked_fill(~others, -torch.inf)
+    ranks = preferences.argsort(dim=1, descending=True, stable=True).argsort(dim=1)
     n_negatives = 2 + inside.sum(1) // 16
     return known | (others & (ranks < n_negatives[:, None, None]))
 

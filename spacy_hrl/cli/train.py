@@ -22,7 +22,7 @@ from ..formats import load_docs, save_docs
 from ..gold import count_reachable, survey
 from ..model.agent_model import network_of
 from ..scoring import print_table
-from ..training import data, plan, run
+from ..training import data, plan, rehearsal, run
 
 
 def train(
@@ -95,9 +95,15 @@ def train(
     if is_new:
         extractor.symmetric |= {*undirected, *(symmetric or ())}
         component["symmetric"] = sorted(extractor.symmetric)
-    elif kept := data.add_known_labels(train_docs, nlp, extractor):
-        data.only_labels_in_use(dev_docs, kept, labels)
-        print(f"Labels kept from the base's own predictions: {', '.join(kept)}")
+    elif kept := set(extractor.labels).difference(labels):
+        print(f"Labels kept from the base: {', '.join(sorted(kept))}")
+        rehearsal.recall_labels(train_docs, kept, nlp, extractor)
+        rehearsal.score_only(dev_docs, labels)
+        earlier = Path(base or "").absolute().parent / run.DATA_FOLDER / "train.spacy"
+        if base and earlier.exists():
+            old = rehearsal.earlier_docs(earlier, kept, nlp, [*train_docs, *dev_docs])
+            print(f"Rehearsing them on {len(old)} texts from {earlier}.")
+            train_docs += old
     train_docs = list(data.cut_long_docs(train_docs))
     warmup_steps = _fit_to_data(settings, extractor, train_docs, nlp, steps)
 

@@ -6,12 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy
-from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import Annotation, Link, Mention, read_gold, text_length, write_annotation
-from ..component import RelationExtractor
-from ..evaluation import predict
 from ..segmenters import SentenceSegmenter
 
 DEV_SHARE = 0.2
@@ -58,35 +55,6 @@ def cut_long_docs(docs: Iterable[Doc]) -> Iterator[Doc]:
             yield from _parts(doc, annotation_of(doc))
         else:
             yield doc
-
-
-def add_known_labels(docs: Sequence[Doc], nlp: Language, extractor: RelationExtractor) -> list[str]:
-    """Have a trained extractor annotate the labels that it knows and the new data never uses.
-
-    Otherwise their absence would teach it to forget them. Returns those labels.
-    """
-    used = {link.label for doc in docs for link in annotation_of(doc).links}
-    unused = set(extractor.labels) - used
-    if unused:
-        for example in predict(nlp, extractor, docs, threshold=extractor.threshold):
-            gold = annotation_of(example.reference)
-            found = read_gold(example.predicted, extractor.extension) or Annotation()
-            labels = gold.annotated_labels
-            recalled = unused.difference(labels or ())
-            gold = gold._replace(
-                links=(*gold.links, *(link for link in found.links if link.label in recalled)),
-                annotated_labels=None if labels is None else tuple(sorted({*labels, *unused})),
-            )
-            write_annotation(example.reference, gold)
-    return sorted(unused)
-
-
-def only_labels_in_use(docs: Iterable[Doc], unused: Sequence[str], used: Iterable[str]) -> None:
-    """Keep dev scores from counting predictions of labels that were never annotated."""
-    labels = tuple(sorted(set(used).difference(unused)))
-    for doc in docs:
-        if (gold := annotation_of(doc)).annotated_labels is None:
-            write_annotation(doc, gold._replace(annotated_labels=labels))
 
 
 def _parts(doc: Doc, gold: Annotation) -> Iterator[Doc]:

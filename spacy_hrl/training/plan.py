@@ -61,11 +61,11 @@ def build_on(config: Config, base: str, nlp: Language) -> None:
     training = config["training"]
     if trained:
         name = trained[-1]
-        # The rate in our configs is the head's own.
+        # Gentler than a new model's rate, and for the head, whatever scale it was saved with.
         scale = nlp.get_pipe_config(name)["model"]["learn_rate_scale"]
         rate = training["optimizer"]["learn_rate"]
         if isinstance(rate, dict) and "initial_rate" in rate:
-            rate["initial_rate"] /= 2 * scale
+            rate["initial_rate"] /= 3 * scale
     else:
         components[name] = config["components"][name]
     config["components"] = components
