@@ -27,6 +27,11 @@ workflows:
     - paper-data
     - paper-train
     - paper-tables
+  english:
+    - english-data
+    - english-train
+    - english-bundle
+    - english-evaluate
 
 commands:
   - name: fetch
@@ -93,4 +98,39 @@ commands:
     help: "Write the papers' tables with our figures beside theirs, and the learning curves"
     script:
       - 'python -m scripts.paper_tables metrics/paper --plus "${vars.nyt11_plus}"'
+    no_skip: true
+
+  - name: english-data
+    help: "Build the English model's data from the corpora in vars.data. See docs/english.md."
+    script:
+      - 'python -m scripts.english.build "${vars.data}" --seed ${vars.seed}'
+    outputs:
+      - "corpus/english/train.spacy"
+      - "corpus/english/dev.spacy"
+    no_skip: true
+
+  - name: english-train
+    help: "Train the English model"
+    script:
+      - "python -m spacy_hrl train corpus/english/train.spacy --dev corpus/english/dev.spacy --config configs/english.cfg --output training/english --overwrite --keep-threshold --symmetric spouse_of --symmetric sibling_of --seed ${vars.seed} --gpu-id ${vars.gpu}"
+    deps:
+      - "configs/english.cfg"
+      - "corpus/english/train.spacy"
+      - "corpus/english/dev.spacy"
+    outputs:
+      - "training/english/model-best"
+
+  - name: english-bundle
+    help: "Pack the English model's weights into the package"
+    script:
+      - "python -m scripts.english.bundle"
+    no_skip: true
+
+  - name: english-evaluate
+    help: "Score the packed English model on the test sets"
+    script:
+      - 'python -m scripts.english.evaluate bundled "${vars.data}" --split test'
+    outputs:
+      - "metrics/english-test.json"
+      - "metrics/english-test.md"
     no_skip: true

@@ -14,7 +14,7 @@ from scripts.english.labels import LABELS
 from scripts.english.names import Names
 from scripts.english.sentences import Sentence, detokenize, fits, make_link
 from scripts.english.wording import keep_stated, with_addresses
-from scripts.english.written import Template, fill, read_templates, write_sentences
+from scripts.english.written import Template, deny, fill, read_templates, write_sentences
 from spacy_hrl.annotation import Mention, read_annotation
 from spacy_hrl.scoring import count_matches
 
@@ -153,6 +153,20 @@ def test_an_address_shares_its_relation_among_its_parts(names):
     person, town, state = map(found.name, found.entities)
     expected = {(person, "born_in", town), (person, "born_in", state), (town, "located_in", state)}
     assert triples(found) == expected
+
+
+def test_a_denied_statement_has_no_relation_unless_denial_would_keep_it(names):
+    relations = (("works_for", "P1", "O1"),)
+    denied = deny(Template("P1 works for O1.", relations), names)
+    assert " work for O1" in denied.text and not denied.relations
+    assert deny(Template("P1 was fired by O1.", relations), names).relations == relations
+
+
+def test_a_year_inside_a_token_is_not_taught():
+    nlp, facts = spacy.blank("en"), [(0, "born_on", 1), (0, "died_on", 2)]
+    for dash, n_links in (("–", 0), ("-", 2), (" – ", 2)):
+        found = sentence(f"[Ada PERSON] ([1815 DATE]{dash}[1852 DATE])", *facts)
+        assert len(read_annotation(found.to_doc(nlp)).links) == n_links
 
 
 def test_the_model_card_defines_every_label():

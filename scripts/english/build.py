@@ -24,7 +24,7 @@ MAX_NEWS_CHARACTERS = 240
 WRITTEN_ROUNDS = 18
 SWAP_ROUNDS = 2
 N_OFF_TOPIC = 1200
-N_NEWS_WITHOUT_RELATIONS = 2000
+N_NEWS_WITHOUT_RELATIONS = 1700
 N_DEV_WIKIPEDIA = 450
 
 # Re-DocRED often omits the other labels, so only for these does a missing fact mean "no".
@@ -92,7 +92,7 @@ def collect(
         names.swap(sentence)
         for source in train.values()
         for sentence in source * SWAP_ROUNDS
-        if any(link.label != "located_in" for link in sentence.links)
+        if sentence.links
     ]
     off_topic = [s for source in corpora.read_off_topic(data, "train").values() for s in source]
     train["off topic"] = rng.sample(off_topic, N_OFF_TOPIC)

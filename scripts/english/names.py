@@ -84,7 +84,7 @@ class Names:
         return self.rng.choices(list(forms), list(forms.values()))[0]
 
     def swap(self, sentence: Sentence) -> Sentence:
-        """Rename the people and organisations. Places stay, as they hold one another."""
+        """Rename the people and organisations, and the towns that hold no other place."""
         renamed: dict[str, str] = {}
         names = {}
         for entity, role in roles(sentence).items():
@@ -93,6 +93,8 @@ class Names:
                 new = self.person() if role == "PERSON" else self.person().split()[-1]
             elif role == "company":
                 new = self.company().removeprefix("the ")
+            elif role == "town":
+                new = self.either("cities", role).partition(",")[0]
             elif role == "school":
                 new = self.either("schools", role).removeprefix("the ")
             else:
@@ -128,8 +130,11 @@ def roles(sentence: Sentence) -> dict[Mention, str]:
     for entity, role in found.items():
         if role == "PERSON" and " " not in sentence.name(entity):
             found[entity] = "surname"
+    regions = {link.target for link in sentence.links if link.label == "located_in"}
     for link in sentence.links:
-        if link.label == "educated_at":
+        if link.label == "located_in" and link.source.label == "GPE":
+            found[link.source] = "region" if link.source in regions else "town"
+        elif link.label == "educated_at":
             found[link.target] = "school"
         elif link.label in ("subsidiary_of", "headquartered_in", "founded_by"):
             found[link.source] = "place" if link.source.label in PLACE else "company"

@@ -29,8 +29,13 @@ class Sentence(NamedTuple):
 
     def to_doc(self, nlp: Language) -> Doc:
         doc = nlp.make_doc(self.text)
+        # spaCy keeps "1879–1955" as one token, and silence beats giving it as a date of birth.
+        ranges = [Mention(t.idx, t.idx + len(t)) for t in doc if re.search(r"\d[–—]\w", t.text)]
+        links = tuple(
+            link for link in self.links if not any(overlap(link.target, span) for span in ranges)
+        )
         known = None if self.known == set(LABELS) else tuple(sorted(self.known))
-        write_annotation(doc, Annotation(self.links, self.entities, known, SYMMETRIC))
+        write_annotation(doc, Annotation(links, self.entities, known, SYMMETRIC))
         return doc
 
 

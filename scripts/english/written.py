@@ -62,7 +62,38 @@ _LISTS = {
 }
 _SLOT = re.compile(rf"(~?)\b([{''.join(SLOTS)}]\d+)\b")
 _PREDICATE = re.compile(r"([PO]1) (?!and |or )([a-z{].*)\.")
+_DENIALS = {
+    r"(\w\d) (is|was) (.*)\.": [
+        r"\1 \2 not \3.",
+        r"\1 \2n't \3.",
+        r"\1 was never \3.",
+        r"\2 \1 \3?",
+    ],
+    r"(\w\d) (live|reside|work|lead|run|head|own|play|belong|control|employ)s (.*)\.": [
+        r"\1 does not \2 \3.",
+        r"\1 doesn't \2 \3.",
+        r"\1 wants to \2 \3.",
+        r"Does \1 \2 \3?",
+    ],
+    r"(\w\d) (work|join|found|start|attend|establish|launch|play)ed (.*)\.": [
+        r"\1 did not \2 \3.",
+        r"\1 didn't \2 \3.",
+        r"\1 never \2ed \3.",
+        r"\1 had hoped to \2 \3.",
+        r"Did \1 \2 \3?",
+    ],
+    r"(\w\d) (die|live|move|graduate|acquire|purchase|create|hire)d (.*)\.": [
+        r"\1 did not \2 \3.",
+        r"\1 didn't \2 \3.",
+        r"Did \1 \2 \3?",
+    ],
+}
+# "She was not fired by Acme" still has her working there.
+_SURVIVES_DENIAL = re.compile(
+    r"\b(fired|ousted|expelled|\w+est|only|first|second|most|under|with|and)\b"
+)
 DEV_SHARE = 0.07
+LOWER_CASE_SHARE = 0.04
 
 
 class Template(NamedTuple):
@@ -90,7 +121,7 @@ def read_templates() -> list[Template]:
 
 
 def write_sentences(templates: Sequence[Template], names: Names, *, rounds: int) -> list[Sentence]:
-    """Each template once a round: as it stands, or in a frame, or joined to another."""
+    """Each template once a round: as it stands, framed, denied or joined to another."""
     rng = names.rng
     statements = [template for template in templates if template.asserted]
     sentences = []
@@ -100,17 +131,30 @@ def write_sentences(templates: Sequence[Template], names: Names, *, rounds: int)
             template = _join(template, statements, names)
         elif draw < 0.38:
             template = _frame(template, names.word("affirming"))
-        elif draw < 0.48:
+        elif draw < 0.45:
             template = _frame(template._replace(relations=()), names.word("doubting"))
+        elif draw < 0.58 and template.relations:
+            template = deny(template, names)
         if rng.random() < 0.06:
             template = template._replace(text=template.text.removesuffix("."))
-        sentences.append(fill(template, names))
+        sentence = fill(template, names)
+        if rng.random() < LOWER_CASE_SHARE and sentence.text.isascii():
+            sentence = sentence._replace(text=sentence.text.lower())
+        sentences.append(sentence)
     return sentences
 
 
+def deny(template: Template, names: Names) -> Template:
+    """The statement negated, or turned into a question or a guess, where its verb allows."""
+    text = _choose(template.text, names)
+    for pattern, forms in _DENIALS.items():
+        if (match := re.fullmatch(pattern, text)) and not _SURVIVES_DENIAL.search(text):
+            return Template(match.expand(names.rng.choice(forms)))
+    return template
+
+
 def fill(template: Template, names: Names) -> Sentence:
-    wording = re.sub(r"\{(.*?)\}", lambda m: names.rng.choice(m[1].split("|")), template.text)
-    wording = re.sub(r"<(\w+)>", lambda match: names.word(match[1]), wording)
+    wording = _choose(template.text, names)
     text, done = "", 0
     filled: dict[str, list[Mention]] = {}
     for match in _SLOT.finditer(wording):
@@ -142,6 +186,11 @@ def fill(template: Template, names: Names) -> Sentence:
     if not entities or entities[0].start:
         text = text[0].upper() + text[1:]
     return Sentence(text, tuple(entities), tuple(sorted(with_employers(links))))
+
+
+def _choose(text: str, names: Names) -> str:
+    text = re.sub(r"\{(.*?)\}", lambda match: names.rng.choice(match[1].split("|")), text)
+    return re.sub(r"<(\w+)>", lambda match: names.word(match[1]), text)
 
 
 def _parse_relations(markup: str) -> Iterator[tuple[str, str, str]]:
