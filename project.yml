@@ -123,7 +123,7 @@ commands:
   - name: english-bundle
     help: "Pack the English model's weights into the package"
     script:
-      - "python -m scripts.english.bundle"
+      - 'python -m scripts.english.bundle "${vars.data}"'
     no_skip: true
 
   - name: english-evaluate

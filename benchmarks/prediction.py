@@ -48,6 +48,7 @@ def bert_rate(texts: Sequence[str], batch_size: int = 32) -> float:
             model(**tokenizer(batch, padding=True, truncation=True, return_tensors="pt"))
 
     with torch.inference_mode():
+        model(**tokenizer(ordered[:1], return_tensors="pt"))  # the weights load lazily
         return len(texts) / seconds(run)
 
 
@@ -64,7 +65,8 @@ def pipe(setup: Setup) -> None:
         bert = bert_rate(texts[:: len(texts) // n_for_bert], batch_size)
         show(
             f"`nlp.pipe`, {name}",
-            f"{ours:,.0f}/s: {ours / ner:.1f} × A ({ner:,.0f}/s), {ours / bert:.0f} × B ({bert:.1f}/s)",
+            f"{ours:,.0f}/s: {ours / ner:.1f} × A ({ner:,.0f}/s), "
+            f"{ours / bert:.0f} × B ({bert:.1f}/s)",
         )
         if texts is setup.news:
             with threads(1):
@@ -136,8 +138,8 @@ def long_docs(setup: Setup) -> None:
         whole, growth = _apart(_one_doc, setup.model, " ".join(some))
         show(
             f"one Doc of 100,000 tokens, {name} sentence ends",
-            f"{len(some) / whole / piped:.2f} of the tokens a second of `nlp.pipe`; {growth:.0f} MB "
-            f"above the loaded pipeline; a tenth takes {tenth / whole:.2f} of the time",
+            f"{len(some) / whole / piped:.2f} of the tokens a second of `nlp.pipe`; "
+            f"{growth:.0f} MB above the loaded pipeline; a tenth takes {tenth / whole:.2f} of the time",
         )
 
 

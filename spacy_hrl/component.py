@@ -23,6 +23,7 @@ from .agent.objective import Objective
 from .agent.rewards import Reward
 from .agent.schema import Schema
 from .annotation import Annotation, Mention, write_annotation
+from .calibration import Calibration
 from .gold import count_reachable, gold_of, survey
 from .model.agent_model import Lesson, Question, initialize_agent, network_of
 from .model.alignment import place_gold, place_mentions, to_links
@@ -119,14 +120,19 @@ class RelationExtractor(TrainablePipe):
                 for i, doc in enumerate(docs):
                     given.update(place_mentions(segments, i, self._given_mentions(doc)))
                 types = {i: {b: m.label for b, m in some.items()} for i, some in given.items()}
-            found = self.model.predict(Question(segments, self.threshold, self.symmetric, types))
+            calibrate = Calibration(*self.cfg["calibration"])
+            lowest = calibrate.inverse()(self.threshold)
+            found = self.model.predict(Question(segments, lowest, self.symmetric, types))
         symmetric = tuple(sorted(self.symmetric))
         return [
             Annotation(
                 tuple(
                     link
                     for i in segments.of_doc(doc)
-                    for link in to_links(segments, i, found[i], given[i] if given else None)
+                    for link in to_links(
+                        segments, i, found[i], given[i] if given else None, calibrate
+                    )
+                    if link.score >= self.threshold
                 ),
                 symmetric=symmetric,
             )
@@ -216,6 +222,7 @@ class RelationExtractor(TrainablePipe):
         if self._has_gradient:
             training = self.cfg["training"]
             training |= {"phase": self._phase, "steps": training["steps"] + 1}
+            self.cfg["calibration"] = Calibration()  # it was fitted to the old weights
         self._has_gradient = False
         self._step += 1
 
@@ -324,5 +331,6 @@ def _untrained_state() -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "bundle": None,
+        "calibration": Calibration(),
         "training": {"phase": None, "steps": 0, "n_docs": 0, "n_relations": 0},
     }

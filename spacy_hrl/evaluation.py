@@ -12,6 +12,7 @@ from spacy.training import Example
 from tqdm import tqdm
 
 from .annotation import Annotation, Link, read_gold
+from .calibration import LOWEST_FITTED_SCORE, Calibration, fit_calibration
 from .component import RelationExtractor
 from .export.sentences import Sentences
 from .factory import FACTORY
@@ -59,6 +60,15 @@ def predict(
         return [Example(doc, pair[0]) for doc, pair in zip(predicted, annotated, strict=True)]
     finally:
         extractor.threshold, extractor.arguments = settings
+
+
+def calibrate(nlp: Language, extractor: RelationExtractor, references: Iterable[Doc]) -> None:
+    """Fit the extractor's scores to how often it is right on these held-out texts."""
+    extractor.cfg["calibration"] = Calibration()
+    examples = predict(nlp, extractor, references, threshold=LOWEST_FITTED_SCORE)
+    extractor.cfg["calibration"] = fit_calibration(
+        compare(examples, symmetric=extractor.symmetric, extension=extractor.extension)
+    )
 
 
 def score_in_detail(

@@ -7,6 +7,7 @@ and in any pipeline.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from spacy.attrs import IS_SPACE, ORTH
 from spacy.pipeline import Sentencizer
@@ -31,7 +32,8 @@ class SentenceSegmenter:
     max_length: int = 128
 
     def __call__(self, doc: Doc) -> Iterator[Span]:
-        orths, spaces = doc.to_array([ORTH, IS_SPACE]).reshape(-1, 2).T.tolist()
+        table: Any = doc.to_array([ORTH, IS_SPACE])
+        orths, spaces = table.reshape(-1, 2).T.tolist()
         start = 0
         for end in _sentence_ends(doc, orths, spaces):
             first, last = start, end

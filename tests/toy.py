@@ -99,6 +99,7 @@ def small_model(encoder=None):
         "encoder": encoder or fast | {"lstm_width": 32, "depth": 1, "word_dropout": 0.0},
         "policy": {"@architectures": "spacy_hrl.LookAheadPolicy.v1", "hidden_width": 64},
         "mixed_precision": False,
+        "name_swapping": 0.0,
     }
 
 

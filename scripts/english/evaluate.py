@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,7 @@ def evaluate(
     default = extractor.threshold
     thresholds = sorted({default, *DEV_THRESHOLDS}) if split == Split.dev else [default]
     extractor.threshold = thresholds[0]
-
-    def predict(texts: Iterable[str]) -> list[tuple[Link, ...]]:
-        return [(read_annotation(doc) or Annotation()).links for doc in nlp.pipe(texts)]
-
+    predict = partial(predict_links, nlp)
     name: corpora.Split = "dev" if split == Split.dev else "test"
     sets = compare_all(predict, data, name)
     off_topic = {
@@ -65,6 +63,10 @@ def evaluate(
     report = to_markdown(results)
     (output / f"english-{name}.md").write_text(report, encoding="utf-8")
     print(report)
+
+
+def predict_links(nlp: Language, texts: Iterable[str]) -> list[tuple[Link, ...]]:
+    return [(read_annotation(doc) or Annotation()).links for doc in nlp.pipe(texts)]
 
 
 def load_model(model: str) -> Language:

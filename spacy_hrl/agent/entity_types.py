@@ -80,7 +80,9 @@ class EntityTyper(nn.Module):
             chances = self(batch.vectors, batch.lengths.new_tensor(spans)).softmax(1)
             if given is not None:
                 names = [given[row][start, end] for row, start, end in spans]
-                known = batch.lengths.new_tensor([self.type_ids.get(n or None, -1) for n in names])
+                known = batch.lengths.new_tensor(
+                    [self.type_ids.get(n, -1) if n else -1 for n in names]
+                )
                 chances[known >= 0] = F.one_hot(known[known >= 0], len(self.types)).float()
             seen = self.seen[[batch.label_ids[option.label] for _, option, _ in found]]
             pairs = (chances[0::2, :, None] * chances[1::2, None, :] * seen).flatten(1)

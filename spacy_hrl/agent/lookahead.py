@@ -122,11 +122,13 @@ class LookAheadPolicy(Policy):
         slots = view.slots
         chances = slots.logits.sigmoid()
         pairs, labels, directions = (chances >= max(threshold, 1e-6)).nonzero().unbind(1)
+        found: list[list[Option]] = [[] for _ in range(len(batch.lengths))]
+        if not len(pairs):
+            return found
         fired = Fired(torch.zeros_like(pairs), pairs, labels, directions)
         fired = first_rounds(fired, slots.indicators[pairs], chances[pairs, labels, directions])
         lengths, log_probs = self._tag(batch, view, fired, lambda _, choices: choices.argmax(1))
         scores = chances[fired.pairs, fired.labels, fired.directions] * log_probs.sum(1).exp()
-        found: list[list[Option]] = [[] for _ in range(len(batch.lengths))]
         sentences = slots.sentences[fired.pairs].tolist()
         options = _options(batch, slots, fired, lengths, scores)
         for sentence, option in zip(sentences, options, strict=True):
@@ -146,9 +148,7 @@ class LookAheadPolicy(Policy):
         else:
             edges = mark_edges(batch.vectors, [list(spans) for spans in batch.arguments])
             edge_logits = torch.where(edges, -IMPOSSIBLE, IMPOSSIBLE)
-        with batch.autocast():
-            slots = self.slots(batch.vectors, edges, F.logsigmoid(edge_logits))
-            tokens = self.tagger.token(batch.vectors)
+        slots = self.slots(batch.vectors, edges, F.logsigmoid(edge_logits))
         logits = slots.logits
         if batch.symmetric:
             either = F.pad(logits.logsumexp(2, keepdim=True), (0, 1), value=IMPOSSIBLE)
@@ -156,7 +156,7 @@ class LookAheadPolicy(Policy):
             logits = torch.where(symmetric[:, None], either, logits)
         if any(gold.annotated_labels is not None for gold in batch.gold):
             logits = logits.masked_fill(~batch.covered_labels[slots.sentences, :, None], IMPOSSIBLE)
-        tag = partial(self.tagger, batch.vectors, tokens.to(batch.vectors.dtype), edge_logits)
+        tag = partial(self.tagger, batch.vectors, self.tagger.token(batch.vectors), edge_logits)
         return _View(edge_logits, slots._replace(logits=logits), tag)
 
     def _tag(

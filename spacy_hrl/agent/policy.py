@@ -27,11 +27,6 @@ class Batch:
     symmetric: frozenset[str] = frozenset()
     gold: Sequence[Gold] = ()
     arguments: Sequence[Collection[Bounds]] | None = None
-    bfloat16: bool = False
-
-    def autocast(self) -> torch.autocast:
-        """For a policy's large products, which in training may run in bfloat16."""
-        return torch.autocast(self.vectors.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     @cached_property
     def label_ids(self) -> dict[str, int]:

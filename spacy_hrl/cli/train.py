@@ -49,7 +49,7 @@ def train(
         int | None, Option(min=1, help="Training steps. By default, scaled to the data.")
     ] = None,
     keep_threshold: Annotated[
-        bool, Option("--keep-threshold", help="Do not choose the threshold on the dev set.")
+        bool, Option("--keep-threshold", help="Leave the threshold and scores untuned.")
     ] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace an earlier run in the output folder.")

@@ -14,6 +14,7 @@ from ..agent.episodes import Bounds, Gold
 from ..agent.objective import Objective
 from ..agent.rewards import Reward
 from ..agent.schema import Schema
+from .augment import swap_names
 from .encoder import Encoder, Sample, Words
 from .network import Network, PolicyFactory
 from .segments import Segments
@@ -48,9 +49,13 @@ def build_agent(
     policy: PolicyFactory,
     learn_rate_scale: float = 1.0,
     mixed_precision: bool = True,
+    name_swapping: float = 0.3,
 ) -> Model:
     shim = NetworkShim(Network(encoder, policy, mixed_precision), learn_rate_scale)
-    return Model("hrl_agent", _forward, layers=encoder.thinc_layers(), shims=[shim])
+    model: Model = Model("hrl_agent", _forward, layers=encoder.thinc_layers(), shims=[shim])
+    # A Thinc layer reads the Docs themselves, where names cannot be swapped.
+    model.attrs["name_swapping"] = 0.0 if model.layers else name_swapping
+    return model
 
 
 def network_of(model: Model) -> Network:
@@ -114,6 +119,8 @@ def _learn(model: Model, lesson: Lesson) -> tuple[dict[str, float], Callable]:
     if model.layers:
         arrays, backprop_tok2vec = model.layers[0].begin_update(list(segments.docs))
         tok2vec = _join(model, arrays).requires_grad_()
+    if model.attrs["name_swapping"]:
+        swap_names(segments, gold, model.attrs["name_swapping"])
     means: dict[str, float] = {}
     for chunk in segments.chunks(gold, TRAINING_CHUNK_WORDS):
         loss, figures = network.loss(
@@ -152,7 +159,7 @@ def _words(model: Model, segments: Segments, chunk: Sequence[int], tok2vec: Tens
     return Words(
         vocab,
         distinct=list(map(vocab.strings.__getitem__, orths.tolist())),
-        index=index.reshape(numbers.shape),
+        ids=index.reshape(numbers.shape),
         lengths=torch.as_tensor(lengths, device=device),
         tok2vec=None if tok2vec is None else tok2vec[torch.as_tensor(segments.tokens[numbers])],
     )

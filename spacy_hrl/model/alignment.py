@@ -1,6 +1,6 @@
 """Annotations to the agent's terms (words within a segment), and extractions back."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ..agent.entity_types import Extraction
 from ..agent.episodes import Bounds, Gold, Triple
@@ -65,6 +65,7 @@ def to_links(
     i: int,
     extractions: Iterable[Extraction],
     given: Mapping[Bounds, Mention] | None,
+    calibrate: Callable[[float], float],
 ) -> list[Link]:
     """Segment i's extractions as links. Where windows overlap, only one speaks for a relation."""
     offset = segments.bounds[i][0]
@@ -80,7 +81,8 @@ def to_links(
         start, end = extent(source, target)
         if segments.owner(offset + start, offset + end) == i:
             ends = mention(source, source_type), mention(target, target_type)
-            links.append(Link(ends[0], label, ends[1], score, segments.starts[offset + indicator]))
+            at = segments.starts[offset + indicator]
+            links.append(Link(ends[0], label, ends[1], calibrate(score), at))
     return links
 
 

@@ -21,7 +21,7 @@ class Words(NamedTuple):
 
     vocab: Vocab
     distinct: list[str]
-    index: numpy.ndarray  # (segments, words) into `distinct`
+    ids: numpy.ndarray  # (segments, words) into `distinct`
     lengths: Tensor  # (segments,)
     tok2vec: Tensor | None  # (segments, words, width) from the encoder's Thinc layer
 

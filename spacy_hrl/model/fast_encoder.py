@@ -7,6 +7,8 @@ from .encoder import BiLSTM, Blueprint, Encoder, Sample, Words, shape_embedding
 from .hub import SMALL_ENGLISH_MODEL, fetch_model
 from .words import WordSplitter
 
+PIECE_SCALE = 0.3  # small vectors adapt faster, since Adam's steps have a fixed size
+
 
 class FastEncoder(Encoder):
     """h = BiLSTM(mean of the word's piece vectors + shape)
@@ -20,7 +22,7 @@ class FastEncoder(Encoder):
         name: str = SMALL_ENGLISH_MODEL,
         piece_width: int = 128,
         lstm_width: int = 128,
-        depth: int = 1,
+        depth: int = 2,
         word_dropout: float = 0.1,
     ) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class FastEncoder(Encoder):
 
     def forward(self, words: Words) -> Tensor:
         ids, counts, shapes = map(words.tensor, self.split(words.distinct))
-        index = words.tensor(words.index)
+        index = words.tensor(words.ids)
         vectors = nn.functional.embedding(index, self.pieces(ids, counts.cumsum(0) - counts))
         if self.training:
             # Hiding whole words makes the model read the context, not only remember names.
@@ -59,8 +61,8 @@ class FastEncoder(Encoder):
 
 
 def _main_components(table: Tensor, width: int) -> Tensor:
-    """The table in its `width` directions of greatest variance, at unit scale."""
+    """The table in its `width` directions of greatest variance."""
     centred = table - table.mean(0)
     _, directions = torch.linalg.eigh(centred.T @ centred)
     reduced = centred @ directions[:, -width:]
-    return reduced / reduced.std()
+    return reduced * (PIECE_SCALE / reduced.std())

@@ -6,6 +6,8 @@ from .encoder import Blueprint
 
 SMALL_ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
+# On a CPU, the fused attention kernel's backward pass is several times slower in bfloat16.
+MODEL_OPTIONS = {"dtype": "float32", "attn_implementation": "eager"}
 
 
 def fetch_model(name: str) -> tuple[Any, Any, Blueprint]:
@@ -18,7 +20,7 @@ def fetch_model(name: str) -> tuple[Any, Any, Blueprint]:
     logging.set_verbosity_error()
     try:
         tokenizer = AutoTokenizer.from_pretrained(name)
-        model = AutoModel.from_pretrained(name, dtype="float32")
+        model = AutoModel.from_pretrained(name, **MODEL_OPTIONS)
     except (OSError, ValueError) as error:
         raise OSError(
             f"Cannot load the encoder {name!r}. Training starts from a Hugging Face model: give "

@@ -86,8 +86,7 @@ class Network(nn.Module):
     ) -> list[list[Extraction]]:
         vectors = self.encoder(words)
         batch = Batch(vectors, words.lengths, self.schema.labels, symmetric, arguments=given)
-        typed = self.typer.assign(batch, self.policy.decode(batch, threshold), given)
-        return [[found for found in some if found.score >= threshold] for some in typed]
+        return self.typer.assign(batch, self.policy.decode(batch, threshold), given)
 
     def loss(
         self,
@@ -103,9 +102,7 @@ class Network(nn.Module):
         reduced = self.mixed_precision and has_fast_bfloat16(device)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
             vectors = self.encoder(words)
-        batch = Batch(
-            vectors.float(), words.lengths, self.schema.labels, symmetric, gold, bfloat16=reduced
-        )
+        batch = Batch(vectors.float(), words.lengths, self.schema.labels, symmetric, gold)
         loss = self.typer.loss(batch)
         if objective is None:
             return loss + self.policy.supervised_loss(batch), {}

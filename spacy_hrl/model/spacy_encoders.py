@@ -35,7 +35,7 @@ class Tok2VecEncoder(Encoder):
         self.width = self.lstm.output_width
 
     def forward(self, words: Words) -> Tensor:
-        shapes = words.tensor(shapes_of(words.distinct))[words.tensor(words.index)]
+        shapes = words.tensor(shapes_of(words.distinct))[words.tensor(words.ids)]
         return self.lstm(words.tok2vec + self.shapes(shapes), words.lengths)
 
 
@@ -80,4 +80,4 @@ class WordEncoder(Encoder):
             static = to_numpy(words.vocab.vectors.get_batch(words.distinct))
             known = numpy.array([words.vocab.has_vector(word) for word in words.distinct])
             vectors = vectors + words.tensor(static * known[:, None]) * self.scale
-        return self.lstm(nn.functional.embedding(words.tensor(words.index), vectors), words.lengths)
+        return self.lstm(nn.functional.embedding(words.tensor(words.ids), vectors), words.lengths)

@@ -4,18 +4,20 @@ import json
 from typing import Any
 
 import numpy
+import torch
 from torch import Tensor, nn
 
 from ..agent.dropout import Dropout
 from .encoder import BiLSTM, Blueprint, Encoder, Sample, Words, shape_embedding
-from .hub import SMALL_ENGLISH_MODEL, fetch_model
+from .hub import MODEL_OPTIONS, SMALL_ENGLISH_MODEL, fetch_model
 from .words import WordSplitter
 
+REFERENCE_WIDTH = 384
 SHAPE_SCALE = 0.3  # shapes learn at the head's rate, beside piece vectors that are small
 
 
 class TransformerEncoder(Encoder):
-    """h = mean over the word's pieces of Transformer(piece + shape), then a BiLSTM
+    """h = mean over the word's pieces of Transformer(piece + shape), beside a BiLSTM over those
 
     Shape goes in with the pieces, so that an uncased model can use it in context.
     """
@@ -25,8 +27,8 @@ class TransformerEncoder(Encoder):
         *,
         name: str = SMALL_ENGLISH_MODEL,
         lstm_width: int = 128,
-        depth: int = 0,
-        learn_rate_scale: float = 0.05,
+        depth: int = 1,
+        learn_rate_scale: float = 0.04,
     ) -> None:
         super().__init__()
         self.learn_rate_scale = learn_rate_scale
@@ -35,7 +37,9 @@ class TransformerEncoder(Encoder):
         self.depth = depth
 
     def learn_rate_scales(self) -> dict[nn.Parameter, float]:
-        return dict.fromkeys(self.transformer.parameters(), self.learn_rate_scale)
+        # Adam's best rate falls as layers widen.
+        scale = self.learn_rate_scale * REFERENCE_WIDTH / self.transformer.config.hidden_size
+        return dict.fromkeys(self.transformer.parameters(), scale)
 
     def initialize(self, sample: Sample) -> Blueprint:
         model, tokenizer, splitter = fetch_model(self.name)
@@ -57,7 +61,7 @@ class TransformerEncoder(Encoder):
         from transformers import AutoConfig, AutoModel
 
         config = AutoConfig.for_model(**json.loads(blueprint["config"]))
-        self._assemble(blueprint, AutoModel.from_config(config, dtype="float32"))
+        self._assemble(blueprint, AutoModel.from_config(config, **MODEL_OPTIONS))
 
     def _assemble(self, blueprint: Blueprint, transformer: Any) -> None:
         if hasattr(transformer, "pooler"):
@@ -65,7 +69,7 @@ class TransformerEncoder(Encoder):
         for parent in list(transformer.modules()):
             for name, child in parent.named_children():
                 if isinstance(child, nn.Dropout):
-                    # Dropout within attention would rule out the fused kernel.
+                    # PyTorch's slow dropout of attention weights cannot be replaced, so it goes.
                     setattr(parent, name, Dropout(0.0 if hasattr(parent, "query") else child.p))
         transformer.get_input_embeddings().sparse = True
         self.transformer = transformer
@@ -75,17 +79,17 @@ class TransformerEncoder(Encoder):
         hidden_width = transformer.config.hidden_size
         self.shapes = shape_embedding(transformer.get_input_embeddings().embedding_dim)
         self.lstm = BiLSTM(input_width=hidden_width, width=self.lstm_width, depth=self.depth)
-        self.width = self.lstm.output_width
+        self.width = self.lstm.output_width + (hidden_width if self.depth else 0)
 
     def forward(self, words: Words) -> Tensor:
         ids, counts, shapes = self.split(words.distinct)
-        n_segments, n_words = words.index.shape
+        n_segments, n_words = words.ids.shape
         inside = numpy.arange(n_words) < words.lengths.cpu().numpy()[:, None]
-        sizes = counts[words.index] * inside
+        sizes = counts[words.ids] * inside
 
         # One entry a piece, in reading order: its word's cell, its id and its place.
         cells = numpy.repeat(numpy.arange(sizes.size), sizes.ravel())
-        distinct = words.index.ravel()[cells]
+        distinct = words.ids.ravel()[cells]
         piece_ids = ids[(counts.cumsum() - counts)[distinct] + _ranks(sizes.ravel())]
         # A segment with too many pieces continues on another row.
         columns = _ranks(sizes.sum(1)) % self.max_pieces
@@ -110,7 +114,8 @@ class TransformerEncoder(Encoder):
             0, words.tensor(cells), pieces
         )
         vectors = totals.view(n_segments, n_words, -1) / words.tensor(sizes.clip(1))[..., None]
-        return self.lstm(vectors, words.lengths)
+        states = self.lstm(vectors, words.lengths)
+        return torch.cat([self.lstm.dropout(vectors), states], 2) if self.depth else states
 
 
 def _ranks(sizes: numpy.ndarray) -> numpy.ndarray:

@@ -4,6 +4,7 @@ import random
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy
 from spacy.tokens import Doc
@@ -79,10 +80,10 @@ def _parts(doc: Doc, gold: Annotation) -> Iterator[Doc]:
         links[part].append(Link(source, link.label, shift(link.target)[1]))
     for part, entity in map(shift, gold.entities):
         entities[part].append(entity)
-    attributes = doc._get_array_attrs()
+    attributes: Any = doc._get_array_attrs()
     table = doc.to_array(attributes)
     for part, (start, end) in enumerate(pairwise([*cuts, len(doc)])):
-        piece = doc[start:end].as_doc(array_head=attributes, array=table)
+        piece = doc[start:end].as_doc(array_head=attributes, array=table)  # type: ignore[call-arg]
         write_annotation(
             piece, gold._replace(links=tuple(links[part]), entities=tuple(entities[part]))
         )

@@ -92,7 +92,7 @@ def choose_segmenter(
     examples: Sequence[Example], symmetric: frozenset[str], extension: str
 ) -> tuple[dict[str, Any], Survey]:
     """Sentences, unless relations cross them: then the shortest windows that hold them."""
-    choices = [
+    choices: list[dict[str, Any]] = [
         {"@misc": "spacy_hrl.sentences.v1"},
         *({"@misc": "spacy_hrl.windows.v1", "length": length} for length in WINDOW_LENGTHS),
     ]

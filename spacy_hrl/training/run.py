@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import spacy
+import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training.loop import DIR_MODEL_BEST, DIR_MODEL_LAST, train
 from spacy.util import load_config
 
-from ..evaluation import find_extractor, predict
+from ..evaluation import calibrate, find_extractor, predict
 from ..formats.files import atomic_output
 from ..logger import LOG_FILE
 from ..scoring import (
@@ -52,11 +53,13 @@ def run_loop(nlp: Language, output: Path, gpu_id: int) -> None:
 
 
 def finish(output: Path, name: str, dev: Sequence[Doc], *, keep_threshold: bool) -> None:
-    """Choose the best model's threshold on the dev set, and print its dev scores."""
+    """Calibrate the best model and choose its threshold on the dev set; print its scores."""
     best = output / DIR_MODEL_BEST
     nlp = spacy.load(best)
     extractor = find_extractor(nlp, name)
     threshold = extractor.threshold
+    if not keep_threshold:
+        calibrate(nlp, extractor, dev)
     examples = predict(nlp, extractor, dev, threshold=min(threshold, LOWEST_THRESHOLD))
     comparisons = compare(examples, symmetric=extractor.symmetric, extension=extractor.extension)
     if not keep_threshold:
@@ -65,6 +68,8 @@ def finish(output: Path, name: str, dev: Sequence[Doc], *, keep_threshold: bool)
         config["components"][name]["threshold"] = threshold
         with atomic_output(best / CONFIG_FILE) as temporary:
             config.to_disk(temporary, interpolate=False)
+        with atomic_output(best / name / "cfg") as temporary:
+            srsly.write_json(temporary, extractor.cfg)
     scores = score_comparisons([comparison.above(threshold) for comparison in comparisons])
     print_label_table(scores)
     print(
