@@ -139,7 +139,8 @@ def long_docs(setup: Setup) -> None:
         show(
             f"one Doc of 100,000 tokens, {name} sentence ends",
             f"{len(some) / whole / piped:.2f} of the tokens a second of `nlp.pipe`; "
-            f"{growth:.0f} MB above the loaded pipeline; a tenth takes {tenth / whole:.2f} of the time",
+            f"{growth:.0f} MB above the loaded pipeline; "
+            f"a tenth takes {tenth / whole:.2f} of the time",
         )
 
 

@@ -1,39 +1,39 @@
 """The trainable pipeline component."""
 
 import logging
-import multiprocessing
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import srsly
-import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import ensure_path, registry
+from spacy.util import ensure_path
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
 from .agent.objective import Objective
 from .agent.rewards import Reward
 from .agent.schema import Schema
-from .annotation import Annotation, Mention, write_annotation
+from .annotation import Annotation, write_annotation
+from .arguments import check_arguments, given_mentions
 from .calibration import Calibration
 from .gold import count_reachable, gold_of, survey
 from .model.agent_model import Lesson, Question, initialize_agent, network_of
 from .model.alignment import place_gold, place_mentions, to_links
 from .model.segments import Segmenter, Segments
-from .pretrained import load_bundle, missing_bundle
-from .relations import mention_of, register_extension
+from .pretrained import bundle_labels, bundled_architecture, load_bundle, missing_bundle
+from .relations import register_extension
+from .workers import worker_threads
 
 FORMAT_VERSION = 1
 SUPERVISED, REINFORCEMENT = "supervised", "RL"
 
+_BUNDLE_LOCK = threading.Lock()
 logger = logging.getLogger("spacy.hrl")
 
 
@@ -59,8 +59,7 @@ class RelationExtractor(TrainablePipe):
     ) -> None:
         if not 0 <= threshold <= 1:
             raise ValueError(f"`threshold` must be from 0 to 1, not {threshold}.")
-        if arguments not in (None, "ents") and not str(arguments).startswith("spans:"):
-            raise ValueError(f'`arguments` must be null, "ents" or "spans:KEY", not {arguments!r}.')
+        check_arguments(arguments)
         self.vocab = vocab
         self.model = self._configured_model = model
         self.name = name
@@ -68,7 +67,7 @@ class RelationExtractor(TrainablePipe):
         self.threshold = threshold
         self.segmenter = segmenter
         self.arguments = arguments
-        self.symmetric = frozenset(symmetric)
+        self.symmetric = symmetric
         self.extension = extension
         self.objective = objective
         self.reward = reward
@@ -78,13 +77,23 @@ class RelationExtractor(TrainablePipe):
         self._pretrained = pretrained  # until the component has weights of its own
         self._step = 0  # of this run, so that further training warms up again
         self._has_gradient = False
-        self._process = os.getpid()
         register_extension(extension)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        self._load_pretrained()
+        if name := self._unread_bundle:
+            return bundle_labels(name)
         return network_of(self.model).schema.labels
+
+    @property
+    def symmetric(self) -> frozenset[str]:
+        """The setting's labels, and those of the bundled model while that is in use."""
+        self._load_pretrained()
+        return self._symmetric.union((self.cfg["bundle"] or {}).get("symmetric", ()))
+
+    @symmetric.setter
+    def symmetric(self, labels: Iterable[str]) -> None:
+        self._symmetric = frozenset(labels)
 
     @property
     def label_data(self) -> list[str]:
@@ -111,14 +120,14 @@ class RelationExtractor(TrainablePipe):
         docs = list(docs)
         if not docs:
             return []
-        with self._worker_threads():
+        with worker_threads():
             self._require_trained()
             segments = Segments(docs, self.segmenter)
             given = types = None
             if self.arguments:
                 given = {}
                 for i, doc in enumerate(docs):
-                    given.update(place_mentions(segments, i, self._given_mentions(doc)))
+                    given.update(place_mentions(segments, i, given_mentions(doc, self.arguments)))
                 types = {i: {b: m.label for b, m in some.items()} for i, some in given.items()}
             calibrate = Calibration(*self.cfg["calibration"])
             lowest = calibrate.inverse()(self.threshold)
@@ -155,10 +164,10 @@ class RelationExtractor(TrainablePipe):
         validate_get_examples(get_examples, "RelationExtractor.initialize")
         sample = [example.predicted for example in islice(get_examples(), 10)]
         is_bare = [doc.text for doc in sample] == ["x y z "]  # spaCy's stand-in for no data
-        if is_bare and labels is None and self._has_bundled_model:
+        if is_bare and labels is None and (self._unread_bundle or self.cfg["bundle"]):
             return
         added = () if self.cfg["training"]["steps"] else network_of(self.model).schema.labels
-        data = survey(get_examples(), self.segmenter, self.symmetric, self.extension)
+        data = survey(get_examples(), self.segmenter, self._symmetric, self.extension)
         if not is_bare:
             data.require_relations()
         self._start_over()
@@ -255,41 +264,36 @@ class RelationExtractor(TrainablePipe):
         is_warm = self.objective is not None and self._step >= self.warmup_steps
         return REINFORCEMENT if is_warm else SUPERVISED
 
-    @property
-    def _has_bundled_model(self) -> bool:
-        self._load_pretrained()
-        return self.cfg["bundle"] is not None
-
     def _start_over(self) -> None:
         self.model = self._configured_model
         self.cfg = _untrained_state()
         self._pretrained = None
         self._step = 0
 
-    def _restore(self, state: Any, model_bytes: bytes | None) -> "RelationExtractor":
+    def _restore(self, state: Any, model_bytes: bytes) -> "RelationExtractor":
         if state["format_version"] > FORMAT_VERSION:
             raise ValueError(
                 f"This relation extractor was saved in format {state['format_version']}, and this "
                 f"release of spacy_hrl reads up to format {FORMAT_VERSION}. Upgrade spacy_hrl."
             )
         self._start_over()
-        if state["bundle"]:
-            # A bundled model brings its own architecture, whatever the config would train.
-            self.model = registry.resolve({"model": state["bundle"]["model"]})["model"]
-            self.symmetric |= set(state["bundle"]["symmetric"])
-        if model_bytes is not None:
-            self.model.from_bytes(model_bytes)
-        self.cfg = state
+        model = bundled_architecture(state) if state["bundle"] else self.model
+        self.model, self.cfg = model.from_bytes(model_bytes), state
         return self
+
+    @property
+    def _unread_bundle(self) -> str | None:
+        name = self._pretrained
+        is_unread = name and not self.cfg["bundle"] and not missing_bundle(name, self.vocab.lang)
+        return name if is_unread else None
 
     def _load_pretrained(self) -> None:
         """On first use, so that loading or training a pipeline never pays for it."""
-        name = self._pretrained
-        if name and not self.cfg["bundle"] and not missing_bundle(name, self.vocab.lang):
-            state, fill = load_bundle(name)
-            self._restore(state, None)
-            fill(self.model)
-            self._pretrained = name
+        if self._unread_bundle:
+            with _BUNDLE_LOCK:
+                if name := self._unread_bundle:
+                    state, self.model = load_bundle(name)
+                    self.cfg = state  # last, since it tells other threads that all is ready
 
     def _require_trained(self) -> None:
         if not self.training_summary["steps"]:
@@ -299,32 +303,6 @@ class RelationExtractor(TrainablePipe):
                 f"with `spacy-hrl train FILE --lang {self.vocab.lang} --output DIR`, and load "
                 "DIR/model-best."
             )
-
-    def _given_mentions(self, doc: Doc) -> list[Mention]:
-        key = str(self.arguments).removeprefix("spans:")
-        if self.arguments == "ents" and doc.has_annotation("ENT_IOB"):
-            return [mention_of(span) for span in doc.ents]
-        if self.arguments != "ents" and key in doc.spans:
-            return [mention_of(span) for span in doc.spans[key]]
-        if not len(doc):
-            return []
-        raise ValueError(
-            f"'{self.name}' has arguments={self.arguments!r}, but nothing has set those spans on "
-            "the Doc. Put a component that sets them, such as ner or span_ruler, before it."
-        )
-
-    @contextmanager
-    def _worker_threads(self) -> Iterator[None]:
-        """One thread in a worker process: more would fight, and would hang after a fork."""
-        if os.getpid() == self._process and multiprocessing.parent_process() is None:
-            yield
-            return
-        n_threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(n_threads)
 
 
 def _untrained_state() -> dict[str, Any]:

@@ -20,7 +20,7 @@ DEFAULT_CONFIG = {
     "extension": DEFAULT_EXTENSION,
     "objective": {"@misc": "spacy_hrl.group.v1"},
     "reward": {"@misc": "spacy_hrl.relation_f_score.v1"},
-    "warmup_steps": 4000,
+    "warmup_steps": 1500,
     "scorer": {"@scorers": "spacy_hrl.relation_scorer.v1"},
     "model": {
         "@architectures": "spacy_hrl.Agent.v1",

@@ -1,13 +1,13 @@
 """Models that ship inside the package: 8-bit weights, in a format that runs no code."""
 
-import gzip
-from collections.abc import Callable
+import json
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import safetensors.torch
-import srsly
 import torch
+from spacy.util import registry
 from thinc.api import Model, get_torch_default_device
 
 from .model.agent_model import network_of
@@ -41,26 +41,39 @@ def save_bundle(path: Path, state: dict[str, Any], model: Model) -> None:
             tensors[name + _SCALES] = scales
             weight = (weight / scales).round().to(torch.int8)
         tensors[name] = weight
-    saved = {
-        "state": state,
-        "description": network.describe(),
-        "weights": safetensors.torch.save(tensors),
+    members = {
+        "state.json": json.dumps(state).encode(),
+        "description.json": json.dumps(network.describe()).encode(),
+        "weights.safetensors": safetensors.torch.save(tensors),
     }
-    path.write_bytes(gzip.compress(srsly.msgpack_dumps(saved), mtime=0))
+    with ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(ZipInfo(member), content, ZIP_DEFLATED)
 
 
-def load_bundle(name: str) -> tuple[dict[str, Any], Callable[[Model], None]]:
-    """The component's saved state, and a function that fills the model which that describes."""
-    saved: Any = srsly.msgpack_loads(gzip.decompress(bundle_path(name).read_bytes()))
+def bundle_labels(name: str) -> tuple[str, ...]:
+    """Without loading the weights: spaCy asks for labels whenever it loads a pipeline."""
+    with ZipFile(bundle_path(name)) as archive:
+        return tuple(json.loads(archive.read("description.json"))["schema"]["labels"])
 
-    def fill(model: Model) -> None:
-        tensors = safetensors.torch.load(saved["weights"])
-        weights = {
-            key: tensor * tensors.get(key + _SCALES, 1)
-            for key, tensor in tensors.items()
-            if not key.endswith(_SCALES)
-        }
-        network_of(model).restore(saved["description"], weights)
-        network_of(model).to(get_torch_default_device())
 
-    return saved["state"], fill
+def load_bundle(name: str) -> tuple[dict[str, Any], Model]:
+    """The component's state and its model."""
+    with ZipFile(bundle_path(name)) as archive:
+        state = json.loads(archive.read("state.json"))
+        description = json.loads(archive.read("description.json"))
+        tensors = safetensors.torch.load(archive.read("weights.safetensors"))
+    weights = {
+        key: tensor * tensors.get(key + _SCALES, 1)
+        for key, tensor in tensors.items()
+        if not key.endswith(_SCALES)
+    }
+    model = bundled_architecture(state)
+    network_of(model).restore(description, weights)
+    network_of(model).to(get_torch_default_device())
+    return state, model
+
+
+def bundled_architecture(state: dict[str, Any]) -> Model:
+    """A bundled model brings its own, whatever the component's config would train."""
+    return registry.resolve({"model": state["bundle"]["model"]})["model"]

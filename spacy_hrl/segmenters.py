@@ -88,6 +88,8 @@ def _ends_sentence(doc: Doc, stop: int, following: int) -> bool:
         return False
     if stop == 0 or doc[stop - 1].whitespace_:
         return True  # tokenised text, where an abbreviation would have kept its stop
-    if doc[stop].text == "." and _ABBREVIATION.fullmatch(doc[stop - 1].text):
-        return False
-    return not initial.islower() and not (initial.isdigit() and len(doc[stop - 1]) <= 4)
+    word = doc[stop - 1].text
+    if doc[stop].text != ".":
+        return not initial.islower()  # "Why?" she asked.
+    may_be_short_form = len(word) <= 4 and (initial.islower() or initial.isdigit())
+    return not may_be_short_form and not _ABBREVIATION.fullmatch(word)

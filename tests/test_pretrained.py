@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
@@ -52,6 +53,19 @@ class TestLifeCycle:
         extractor, original = nlp.get_pipe(NAME), trained_nlp.get_pipe(NAME)
         assert extractor.label_data == list(original.labels)
         assert extractor.symmetric == original.symmetric
+
+    def test_threads_can_share_the_first_call(self):
+        nlp = bundled_nlp()
+        with ThreadPoolExecutor(6) as pool:
+            found = list(pool.map(triples_of, pool.map(nlp, TEXTS[:1] * 6)))
+        assert found == [set(CORPUS[0][1])] * 6
+
+    def test_its_symmetric_labels_do_not_reach_a_users_model(self, tmp_path):
+        nlp = bundled_nlp(model=toy.small_model())
+        nlp(TEXTS[0])
+        toy.fit(nlp, steps=1).to_disk(tmp_path)
+        assert not nlp.get_pipe(NAME).symmetric
+        assert not spacy.load(tmp_path).get_pipe(NAME).symmetric
 
     def test_is_read_once_on_first_use(self, monkeypatch):
         names = []

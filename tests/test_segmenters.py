@@ -15,6 +15,7 @@ nlp = spacy.blank("en")
     [
         ("She left. He stayed!", ["She left.", "He stayed!"]),
         ("she left . he stayed .", ["she left .", "he stayed ."]),
+        ("she left london. he stayed.", ["she left london.", "he stayed."]),
         ("sen. obama met mr. li .", ["sen. obama met mr. li ."]),
         ("Lt. Col. Ames met Sgt. Ross. Then tea.", ["Lt. Col. Ames met Sgt. Ross.", "Then tea."]),
         ("Capt. Ames sailed to Rome. Then tea.", ["Capt. Ames sailed to Rome.", "Then tea."]),
@@ -32,8 +33,8 @@ def test_sentences(text, sentences):
 
 
 def test_chinese_sentences():
-    spans = SentenceSegmenter()(spacy.blank("zh")("他来了。她走了！"))
-    assert [span.text for span in spans] == ["他来了。", "她走了！"]
+    spans = SentenceSegmenter()(spacy.blank("zh")("他来了。2010年她走了！"))
+    assert [span.text for span in spans] == ["他来了。", "2010年她走了！"]
 
 
 def test_the_docs_own_sentences_are_ignored():

@@ -110,6 +110,31 @@ def test_an_earlier_model_is_not_replaced_unasked(files, first_run):
     assert spacy.load(files / "first" / "model-best")(TEXTS[0])._.relations
 
 
+def test_a_run_never_replaces_its_own_input(files, first_run):
+    output = files / "first"
+    with pytest.raises(ValueError, match="its own input"):
+        train(files, output, "--overwrite", source=output / "training-data" / "train.spacy")
+    with pytest.raises(ValueError, match="its own input"):
+        train(files, output, "--overwrite", "--base", output / "model-best")
+
+
+def test_a_run_that_cannot_start_writes_nothing(files, tmp_path):
+    with pytest.raises(OSError, match="Cannot load the encoder"):
+        train(files, tmp_path / "out", "--encoder", tmp_path)
+    with pytest.raises(ValueError, match="nothing has set those spans"):
+        train(files, tmp_path / "out", "--arguments", "ents")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_stock_base_gives_the_same_output_as_before(files, tmp_path):
+    base = pytest.importorskip("en_core_web_sm").load()
+    train(files, tmp_path, "--base", "en_core_web_sm", "--steps", 2)
+    text = "I realise that my neighbours travelled to Paris."
+    before, after = base(text), spacy.load(tmp_path / "model-best")(text)
+    assert after.to_json() == before.to_json()
+    assert [token.norm_ for token in after] == [token.norm_ for token in before]
+
+
 def test_an_interrupt_while_saving_leaves_a_usable_model(files, tmp_path, monkeypatch):
     def interrupted(source, target, **options):
         monkeypatch.undo()

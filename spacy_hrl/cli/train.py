@@ -10,15 +10,15 @@ from spacy.cli._util import import_code, setup_gpu
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.training.initialize import init_nlp
 from spacy.util import load_model_from_config
 from thinc.api import Config
 from typer import Argument, Option
 
 from ..annotation import read_gold
-from ..component import RelationExtractor, logger
+from ..arguments import given_mentions
+from ..component import RelationExtractor
 from ..evaluation import find_extractor
-from ..formats import load_docs, save_docs
+from ..formats import load_docs
 from ..gold import count_reachable, survey
 from ..model.agent_model import network_of
 from ..scoring import print_table
@@ -60,14 +60,17 @@ def train(
     seed: Annotated[int | None, Option(help="The random seed. By default, 0.")] = None,
 ) -> None:
     """Train a pipeline on annotations, and save it as OUTPUT/model-best."""
-    run.check_output(output, overwrite)
+    run.check_output(output, overwrite, [train, dev, base])
     import_code(code)
     setup_gpu(gpu_id, silent=gpu_id < 0)
-    settings = plan.starting_config(config, encoder, lang)
+    base_nlp = spacy.load(base) if base else None
+    if base_nlp and lang not in (None, base_nlp.lang):
+        raise ValueError(f"--lang is {lang!r}, but the base's language is {base_nlp.lang!r}.")
+    settings = plan.starting_config(config, encoder, base_nlp.lang if base_nlp else lang)
     if seed is not None:
         settings.setdefault("system", {})["seed"] = seed
-    if base:
-        plan.build_on(settings, base, spacy.load(base))
+    if base and base_nlp:
+        plan.build_on(settings, base, base_nlp)
     name = plan.extractor_name(settings)
     component = settings["components"][name]
     is_new = "source" not in component
@@ -79,9 +82,11 @@ def train(
     if arguments:
         component["arguments"] = arguments
     nlp = load_model_from_config(settings, auto_fill=True)
-    if base:
-        nlp.tokenizer = spacy.load(base, enable=[]).tokenizer
+    if base_nlp:
+        nlp.tokenizer = base_nlp.tokenizer
     extractor = find_extractor(nlp, name)
+    if arguments:  # fail now, rather than at the first evaluation
+        given_mentions((base_nlp or nlp.make_doc)("A test."), arguments)
 
     train_docs, undirected = _read(train, nlp, format)
     if dev:
@@ -99,31 +104,19 @@ def train(
         print(f"Labels kept from the base: {', '.join(sorted(kept))}")
         rehearsal.recall_labels(train_docs, kept, nlp, extractor)
         rehearsal.score_only(dev_docs, labels)
-        earlier = Path(base or "").absolute().parent / run.DATA_FOLDER / "train.spacy"
-        if base and earlier.exists():
-            old = rehearsal.earlier_docs(earlier, kept, nlp, [*train_docs, *dev_docs])
-            print(f"Rehearsing them on {len(old)} texts from {earlier}.")
-            train_docs += old
+        earlier = Path(component["source"]).absolute().parent / run.DATA_FOLDER / "train.spacy"
+        train_docs += rehearsal.earlier_docs(earlier, kept, nlp, [*train_docs, *dev_docs])
     train_docs = list(data.cut_long_docs(train_docs))
     warmup_steps = _fit_to_data(settings, extractor, train_docs, nlp, steps)
 
-    folder = output.absolute() / run.DATA_FOLDER
-    settings["paths"] |= {"train": str(folder / "train.spacy"), "dev": str(folder / "dev.spacy")}
-    folder.mkdir(parents=True, exist_ok=True)
-    save_docs(train_docs, folder / "train.spacy")
-    save_docs(dev_docs, folder / "dev.spacy")
+    nlp = run.initialize(settings, {"train": train_docs, "dev": dev_docs}, output, gpu_id)
     del train_docs
-    logger.disabled = True  # what is out of reach was printed above
-    try:
-        nlp = init_nlp(settings, use_gpu=gpu_id)
-    finally:
-        logger.disabled = False
     if warmup_steps is not None:
         find_extractor(nlp, name).warmup_steps = warmup_steps
     # Filled in for editing, but a base stays a reference, so that its weights are used again.
     written = settings if base or not is_new else nlp.config
     written.to_disk(output / run.CONFIG_FILE, interpolate=False)
-    run.run_loop(nlp, output, gpu_id)
+    run.run_loop(nlp, name, output, gpu_id)
     run.finish(output, name, dev_docs, keep_threshold=keep_threshold)
 
 

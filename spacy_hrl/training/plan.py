@@ -26,7 +26,9 @@ def starting_config(path: Path | None, encoder: str | None, lang: str | None) ->
     if path is None:
         path = CONFIGS / ("fast.cfg" if encoder in (None, FAST) else "transformer.cfg")
     config = load_config(path, interpolate=False)
-    if lang:
+    if lang and lang != config["nlp"]["lang"]:
+        if "tokenizer" in config["nlp"]:
+            raise ValueError(f"{path} is filled in for {config['nlp']['lang']!r}, not {lang!r}.")
         config["nlp"]["lang"] = lang
     settings = config["components"][extractor_name(config)].get("model", {}).get("encoder", {})
     if encoder not in (None, FAST):
@@ -72,6 +74,7 @@ def build_on(config: Config, base: str, nlp: Language) -> None:
     config["nlp"] |= {
         "lang": nlp.lang,
         "tokenizer": nlp.config["nlp"]["tokenizer"],
+        "batch_size": nlp.batch_size,
         "pipeline": list(components),
         "disabled": list(nlp.disabled),
     }
@@ -84,7 +87,11 @@ def build_on(config: Config, base: str, nlp: Language) -> None:
     training["score_weights"] |= Language.get_factory_meta(FACTORY).default_score_weights
     config["initialize"] = {
         "vectors": base if nlp.vocab.vectors.size else None,
-        "after_init": {"@callbacks": "spacy.copy_from_base_model.v1", "tokenizer": base},
+        "after_init": {
+            "@callbacks": "spacy.copy_from_base_model.v1",
+            "tokenizer": base,
+            "vocab": base,
+        },
     }
 
 
@@ -125,6 +132,7 @@ def scale_steps(config: Config, examples: Sequence[Example], steps: int | None) 
         steps = math.ceil(max(wanted, budget["min_epochs"] * n_words / batch_words))
     frequency = math.ceil(steps / budget["evaluations"])
     training["eval_frequency"] = frequency
+    training["patience"] = 0  # it would stop the run before RL, or in the dip as RL starts
     training["max_steps"] = frequency * math.ceil(steps / frequency)
     # spaCy counts from step 0, so the last warm-up step is one that it evaluates.
     return round(training["max_steps"] / frequency * budget["supervised_share"]) * frequency + 1
