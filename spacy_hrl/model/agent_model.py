@@ -49,7 +49,7 @@ def build_agent(
     policy: PolicyFactory,
     learn_rate_scale: float = 1.0,
     mixed_precision: bool = True,
-    name_swapping: float = 0.3,
+    name_swapping: float = 0.5,
 ) -> Model:
     shim = NetworkShim(Network(encoder, policy, mixed_precision), learn_rate_scale)
     model: Model = Model("hrl_agent", _forward, layers=encoder.thinc_layers(), shims=[shim])

@@ -7,8 +7,6 @@ from .encoder import BiLSTM, Blueprint, Encoder, Sample, Words, shape_embedding
 from .hub import SMALL_ENGLISH_MODEL, fetch_model
 from .words import WordSplitter
 
-PIECE_SCALE = 0.3  # small vectors adapt faster, since Adam's steps have a fixed size
-
 
 class FastEncoder(Encoder):
     """h = BiLSTM(mean of the word's piece vectors + shape)
@@ -61,8 +59,8 @@ class FastEncoder(Encoder):
 
 
 def _main_components(table: Tensor, width: int) -> Tensor:
-    """The table in its `width` directions of greatest variance."""
+    """The table in its `width` directions of greatest variance, at unit scale."""
     centred = table - table.mean(0)
     _, directions = torch.linalg.eigh(centred.T @ centred)
     reduced = centred @ directions[:, -width:]
-    return reduced * (PIECE_SCALE / reduced.std())
+    return reduced / reduced.std()
