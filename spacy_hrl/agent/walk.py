@@ -68,12 +68,12 @@ class Walk:
         )
         widths = [vectors.shape[1], *[policy.high.out_features] * 3]
         token, relation, state = policy.high.weight.T.split(widths[:3])
-        self.high_inputs = _project(batch, vectors, token, policy.high.bias)
+        self.high_inputs = torch.addmm(policy.high.bias, vectors, token)
         self.relation_inputs = policy.relation_vectors.weight @ relation
         self.high_weight = state.contiguous()
         if policy.entity_level:
             token, tag, state, self.context_weight = policy.low.weight.T.split(widths)
-            self.low_inputs = _project(batch, vectors, token, policy.low.bias)
+            self.low_inputs = torch.addmm(policy.low.bias, vectors, token)
             self.tag_inputs = policy.tag_vectors.weight @ tag
             self.low_weight = state.contiguous()
 
@@ -199,8 +199,3 @@ class Walk:
         if not self.explore:
             return 0.0
         return -torch.rand_like(logits).clamp_(min=1e-20).log_().neg_().log_()
-
-
-def _project(batch: Batch, vectors: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    with batch.autocast():
-        return torch.addmm(bias, vectors, weight).to(vectors.dtype)
