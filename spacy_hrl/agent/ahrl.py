@@ -8,6 +8,7 @@ from torch import Tensor
 from .episodes import Rollout
 from .reinforce import ReinforceObjective
 from .rewards import Reward
+from .tensors import chosen
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class AHRLObjective(ReinforceObjective):
         taggings = returns.taggings + advantages if additive else returns.taggings * advantages
         loss, figures = self.policy_loss(rollout, returns._replace(taggings=taggings))
 
-        values = rollout.step_values.gather(1, rollout.step_options[:, None])[:, 0]
+        values = chosen(rollout.step_values, rollout.step_options)
         value_loss = (values - returns.steps).square().sum()
         figures["negative_advantage"] = (advantages < 0).sum().item() / max(
             returns.paid.sum().item(), 1

@@ -11,9 +11,10 @@ from torch.nn import functional as F
 
 from .episodes import Episode, Option, Rollout, Triple
 from .policy import Batch, Policy
-from .rounds import MAX_ROUNDS, Fired, draw_slots, first_rounds, gumbel_like, score_rounds
+from .rounds import MAX_ROUNDS, Fired, draw_slots, first_rounds, score_rounds
 from .slots import FIRST, LAST, Move, Slots, SlotScorer, likely_edges, mark_edges, training_edges
 from .tagger import IMPOSSIBLE, SpanTagger
+from .tensors import chosen, gumbel_like
 
 # From a side and its log-probabilities (spans, lengths) to each span's length less one.
 ChooseLength = Callable[[int, Tensor], Tensor]
@@ -182,7 +183,7 @@ class LookAheadPolicy(Policy):
                 allowed=allowed,
             ).masked_fill(~allowed, IMPOSSIBLE)
             choice = choose(side, log_probs)
-            return choice, log_probs.gather(1, choice[:, None])[:, 0]
+            return choice, chosen(log_probs, choice)
 
         gap = (lasts - firsts)[:, None]
         # The earlier argument may end at t only if the later one can then be longer.

@@ -21,6 +21,7 @@ from .tags import (
     to_span,
     to_tags,
 )
+from .tensors import best_by_key, chosen, total_entropy
 from .walk import MAX_OPTIONS, Steps, Taggings, Walk
 
 MIN_ALTERNATIVE = 0.01  # less likely options are not worth tagging
@@ -82,8 +83,8 @@ class PaperPolicy(Policy):
         option_weights = steps.log_probs.new_ones(steps.log_probs.shape[1])
         option_weights[0] = NR_WEIGHT
         tag_weights = option_weights.new_tensor([TAG_WEIGHTS.get(t, 1.0) for t in range(N_TAGS)])
-        gain = option_weights[steps.options] @ _chosen(steps.log_probs, steps.options)
-        tag_log_probs = _chosen(taggings.log_probs, taggings.tags)
+        gain = option_weights[steps.options] @ chosen(steps.log_probs, steps.options)
+        tag_log_probs = chosen(taggings.log_probs, taggings.tags)
         return -gain - (tag_weights[taggings.tags] * tag_log_probs).sum()
 
     def sample(self, batch: Batch, n_episodes: int) -> Rollout:
@@ -101,16 +102,15 @@ class PaperPolicy(Policy):
             triple = source and target and Triple(source, label, target).canonical(batch.symmetric)
             options[episode].append(Option(token, label, triple, tags=tags))
         gold = [batch.gold[sentence] for sentence in walk.sentences.tolist()]
-        entropy = torch.special.entr(steps.log_probs.detach().exp()).sum().item()
         return Rollout(
             episodes=[Episode(*fields) for fields in zip(lengths, options, gold, strict=True)],
             step_episodes=steps.episodes,
             step_tokens=steps.tokens,
             step_options=steps.options,
-            step_log_probs=_chosen(steps.log_probs, steps.options),
+            step_log_probs=chosen(steps.log_probs, steps.options),
             step_values=self.value_head(steps.states),
-            tagging_log_probs=_chosen(taggings.log_probs, taggings.tags),
-            entropy=entropy / len(lengths),
+            tagging_log_probs=chosen(taggings.log_probs, taggings.tags),
+            entropy=total_entropy(steps.log_probs) / len(lengths),
         )
 
     @torch.no_grad()
@@ -135,17 +135,13 @@ class PaperPolicy(Policy):
         probs = steps.log_probs.exp().scatter(1, steps.options[:, None], 0.0)
         probs[:, 0] = 0.0
         index, options = (probs >= max(threshold, MIN_ALTERNATIVE)).nonzero(as_tuple=True)
-        order = probs[index, options].argsort(descending=True, stable=True)
-        sentences, by_sentence = steps.episodes[index[order]].sort(stable=True)
-        ranks = torch.arange(len(order), device=order.device)
-        ranks -= torch.searchsorted(sentences, sentences)
-        kept = order[by_sentence][ranks < self.n_alternatives]
+        kept = best_by_key(steps.episodes[index], probs[index, options], self.n_alternatives)
         return steps.take(index[kept])._replace(options=options[kept])
 
     def _read(self, batch: Batch, steps: Steps, taggings: Taggings) -> list[tuple[int, Option]]:
         """The sentence and the scored option of every step that fired and has arguments."""
         lengths = batch.lengths.tolist()
-        probs = _chosen(steps.log_probs, steps.options)[steps.options > 0].exp().tolist()
+        probs = chosen(steps.log_probs, steps.options)[steps.options > 0].exp().tolist()
         tag_log_probs = taggings.log_probs.cpu().double().numpy()
         found = []
         for (sentence, token, label), prob, log_probs in zip(
@@ -182,10 +178,6 @@ class PaperPolicy(Policy):
             tags = to_tags(relation.source, relation.target, gold.entities, length)
             options.append(Option(token, relation.label, relation, tags=tags))
         return options
-
-
-def _chosen(log_probs: Tensor, choices: Tensor) -> Tensor:
-    return log_probs.gather(-1, choices[..., None])[..., 0]
 
 
 def _fired(steps: Steps, batch: Batch) -> list[tuple[int, int, str]]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from .episodes import Episode, Rollout
 from .rewards import Reward
 from .tags import N, to_tags
+from .tensors import chosen, ranks
 
 
 class Returns(NamedTuple):
@@ -126,12 +127,12 @@ class ReinforceObjective:
         """Each step's return, and the mean from the same token and round in the other episodes."""
         episodes, tokens = rollout.step_episodes, rollout.step_tokens
         lengths = tokens.new_tensor([episode.length for episode in rollout.episodes])
-        rounds = _ranks(episodes * lengths.max() + tokens)
+        rounds = ranks(episodes * lengths.max() + tokens)
         places = tokens * len(tokens) + rounds
 
         # A table of what pays in each episode: its options, then padding, then the final reward.
         fired = rollout.step_options > 0
-        cells = episodes[fired], _ranks(episodes[fired])
+        cells = episodes[fired], ranks(episodes[fired])
         shape = len(final), 1 + max(len(episode.options) for episode in rollout.episodes)
         payments = final.new_zeros(shape).index_put_(cells, option_rewards)
         paid_at = tokens.new_full(shape, -1).index_put_(cells, places[fired])
@@ -144,7 +145,7 @@ class ReinforceObjective:
         if self.discount_unit == "step":
             delays += (ahead.cumsum(2) - 1) * lengths[episodes, None, None]
         returns = (payments[group] * ahead * self.gamma ** delays.clamp(min=0).to(final)).sum(2)
-        steps = returns.gather(1, own[:, None])[:, 0]
+        steps = chosen(returns, own)
         return steps, (returns.sum(1) - steps) / max(self.n_episodes - 1, 1)
 
     def _tagging_baselines(self, rollout: Rollout, returns: Returns) -> Tensor:
@@ -160,8 +161,3 @@ class ReinforceObjective:
 
         others = sum_by_label(episodes // self.n_episodes) - sum_by_label(episodes)
         return paid * others[:, :-1] / others[:, -1:].clamp(min=1)
-
-
-def _ranks(keys: Tensor) -> Tensor:
-    """Each item's position among the items with the same key. The keys are sorted."""
-    return torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .slots import Slots
+from .tensors import best_by_key, chosen, gumbel_like, ranks, total_entropy
 
 MAX_ROUNDS = 16  # relations that one token can fire
 
@@ -35,15 +36,9 @@ class Steps(NamedTuple):
     entropy: float
 
 
-def gumbel_like(tensor: Tensor) -> Tensor:
-    return -(-torch.rand_like(tensor).clamp_(min=1e-20).log_()).log_()
-
-
 def first_rounds(fired: Fired, visits: Tensor, preferences: Tensor) -> Fired:
     """Order slots by visit to a token, then by falling preference, and apply the cap."""
-    order = preferences.argsort(descending=True, stable=True)
-    order = order[visits[order].argsort(stable=True)]
-    order = order[_rounds(visits[order]) < MAX_ROUNDS]
+    order = best_by_key(visits, preferences, MAX_ROUNDS)
     return Fired(*(field[order] for field in fired))
 
 
@@ -66,7 +61,7 @@ def score_rounds(slots: Slots, fired: Fired, n_episodes: int) -> Steps:
     keys = _visit_keys(slots, draws, torch.arange(n_pairs, device=device), n_episodes)
     keys, visit_of = keys.unique(return_inverse=True)  # (visits,), (episodes, pairs)
     visits = visit_of[fired.draws, fired.pairs]
-    rounds = _rounds(visits)
+    rounds = ranks(visits)
     counts = visits.bincount(minlength=len(keys))
     n_rounds = int(rounds.max()) + 2 if len(rounds) else 1
 
@@ -89,17 +84,12 @@ def score_rounds(slots: Slots, fired: Fired, n_episodes: int) -> Steps:
         episodes=step_keys >> 32,
         tokens=step_keys & 0xFFFFFFFF,
         options=options[taken],
-        log_probs=log_probs.gather(1, options[taken][:, None])[:, 0],
+        log_probs=chosen(log_probs, options[taken]),
         slot_log_probs=slot_log_probs,
-        entropy=torch.special.entr(log_probs.detach().exp()).sum().item(),
+        entropy=total_entropy(log_probs),
     )
 
 
 def _visit_keys(slots: Slots, draws: Tensor, pairs: Tensor, n_episodes: int) -> Tensor:
     """A number for each episode's visit to a token, which sorts by episode and then token."""
     return ((slots.sentences[pairs] * n_episodes + draws) << 32) + slots.lasts[pairs]
-
-
-def _rounds(visits: Tensor) -> Tensor:
-    """The position of each item of a sorted tensor among its equals."""
-    return torch.arange(len(visits), device=visits.device) - torch.searchsorted(visits, visits)

@@ -12,6 +12,7 @@ from .episodes import Option
 from .policy import Batch
 from .recurrence import Backpropagate, Packing, unroll
 from .tags import N_TAGS, N
+from .tensors import gumbel_like
 
 if TYPE_CHECKING:
     from .paper import PaperPolicy
@@ -195,7 +196,4 @@ class Walk:
         return packing.pad(torch.cat(tags), self.n_tokens), states
 
     def _noise(self, logits: Tensor) -> Tensor | float:
-        """Gumbel noise when exploring: it turns the best action into a sample."""
-        if not self.explore:
-            return 0.0
-        return -torch.rand_like(logits).clamp_(min=1e-20).log_().neg_().log_()
+        return gumbel_like(logits) if self.explore else 0.0
