@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_hrl.formats import files
+from spacy_hrl.formats import files, rows, streams
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
@@ -25,22 +25,22 @@ VALUES = st.recursive(
 def test_json_is_the_same_wherever_the_buffer_ends(records, indent, piece_chars):
     stream = io.BytesIO(json.dumps(records, indent=indent).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "_PIECE_CHARS", piece_chars)
-        assert [record for _, record in files.read_json(stream)] == records
+        patch.setattr(streams, "_PIECE_CHARS", piece_chars)
+        assert [record for _, record in streams.read_json(stream)] == records
 
 
 def test_line_numbers_are_where_records_start():
     stream = io.BytesIO(b'\n{"a": 1}\r\n\n{\n"a": 2}\n{"a": 3}')
-    assert [line for line, _ in files.read_json(stream)] == [2, 4, 6]
+    assert [line for line, _ in streams.read_json(stream)] == [2, 4, 6]
     table = io.BytesIO(b'Title\nText\n"a\nb"\n\nc\n')
-    assert list(files.read_table(table, ["text"])) == [(3, {"text": "a\nb"}), (6, {"text": "c"})]
+    assert list(rows.read_table(table, ["text"])) == [(3, {"text": "a\nb"}), (6, {"text": "c"})]
 
 
-@pytest.mark.parametrize("read", [files.read_json, files.read_lines, files.read_text])
+@pytest.mark.parametrize("read", [streams.read_json, streams.read_lines, streams.read_text])
 def test_a_long_record_is_refused_before_it_is_all_read(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD_CHARS", 100_000)
+    monkeypatch.setattr(streams, "MAX_RECORD_CHARS", 100_000)
     stream = io.BytesIO(b'{"text": "' + b"x" * 5_000_000 + b'"}')
-    with pytest.raises(files.FormatError, match="over the limit"):
+    with pytest.raises(streams.FormatError, match="over the limit"):
         list(read(stream))
     assert stream.tell() < 500_000
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from spacy_hrl.extract import inputs
 from spacy_hrl.extract.inputs import MAX_TEXT_CHARS, STDIN, BadRecord, Text, find_files, read_texts
+from spacy_hrl.formats import streams
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_a_bad_row_costs_only_itself(read, row):
 
 
 def test_an_endless_line_is_skipped_in_pieces(read, monkeypatch):
-    monkeypatch.setattr(inputs, "MAX_RECORD_CHARS", 20)
+    monkeypatch.setattr(streams, "MAX_RECORD_CHARS", 20)
     records = read("a.jsonl", '{"text": "%s"}\n{"text": "B"}' % ("x" * 100))
     assert texts(records) == [BadRecord, "B"] and records[1].place == "a.jsonl, line 2"
 

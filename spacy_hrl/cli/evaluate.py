@@ -20,7 +20,7 @@ from ..evaluation import (
 )
 from ..export.html import render_errors
 from ..formats import load_docs
-from ..formats.files import atomic_output
+from ..formats.files import atomic_output, refuse_folder
 from ..formats.load import input_files
 from ..scoring import RULES, percent, print_label_table, print_table
 
@@ -111,8 +111,7 @@ def _check_outputs(outputs: Sequence[Path], data: Path) -> None:
         raise ValueError("--output and --html name the same file.")
     inputs = input_files(data)
     for path in outputs:
-        if path.is_dir():
-            raise IsADirectoryError(f"{path} is a folder. Name a file to write.")
+        refuse_folder(path)
         if path.exists() and any(map(path.samefile, inputs)):
             raise ValueError(f"{path} is the annotated data. Choose another name for the output.")
 

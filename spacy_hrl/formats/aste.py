@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from .files import FormatError, locate, read_lines
 from .record import RawRelation, RawSpan, Record, Tokens
+from .streams import FormatError, locate, read_lines
 
 LINE = re.compile(r".*####\s*\[")
 _TRIPLETS = TypeAdapter(list[tuple[list[int], list[int], str]])

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
 
-from .files import FormatError, locate, read_lines, read_text
 from .record import RawRelation, RawSpan, Record, by_id, look_up
+from .streams import FormatError, locate, read_lines, read_text
 
 # A set gives a relation for each pair of its members.
 MAX_EQUIVALENTS = 500

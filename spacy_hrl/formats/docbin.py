@@ -9,8 +9,8 @@ from spacy.vocab import Vocab
 
 from ..annotation import Annotation, read_annotation
 from ..relations import mention_of
-from .files import FormatError, locate
 from .record import RawRelation, RawSpan, Record
+from .streams import FormatError, locate
 
 # Where spaCy keeps the value of `doc._.rel`, whether or not the extension is registered.
 _TUTORIAL_KEY: Any = ("._.", "rel", None, None)

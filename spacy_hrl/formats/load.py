@@ -24,9 +24,10 @@ from . import (
     triples,
 )
 from .align import make_doc
-from .files import FormatError, atomic_output, locate, read_json, read_start
+from .files import atomic_output, visible_paths
 from .record import Record
 from .report import Report
+from .streams import FormatError, locate, read_json, read_start
 
 # In the order in which they are tried. Each has `recognises(item)` and `parse(item)`.
 _JSON_FORMATS = {
@@ -90,14 +91,9 @@ def input_files(path: Path) -> list[Path]:
     if not path.is_dir():
         raise FormatError(path, None, "a pipe or device cannot be read twice. Save it to a file.")
     for pattern in ("*.ann", "*.spacy"):
-        found = sorted(path.rglob(pattern))
-        if visible := [file for file in found if not _is_hidden(file.relative_to(path))]:
+        if visible := visible_paths(path, pattern):
             return visible
     raise FormatError(path, None, "the folder holds no .ann or .spacy files. Name one file in it.")
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
 
 
 def _recognise(path: Path) -> str:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from .files import FormatError, locate, read_table
 from .record import RawRelation, RawSpan, Record
+from .rows import read_table
+from .streams import FormatError, locate
 
 _REQUIRED = ("text", "source", "label", "target")
 _ROLES = {"head": "source", "subject": "source", "tail": "target", "object": "target"}
