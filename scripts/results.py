@@ -41,7 +41,6 @@ def read_result(path: Path) -> Result:
 
 
 def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_output(path) as temporary:
         temporary.write_text(text + "\n", encoding="utf-8")
 

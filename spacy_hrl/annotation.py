@@ -51,6 +51,12 @@ class Annotation(NamedTuple):
     annotated_labels: tuple[str, ...] | None = None
     symmetric: tuple[str, ...] = ()
 
+    @property
+    def mentions(self) -> list[Mention]:
+        """Every link's arguments and then the entities, with repeats."""
+        arguments = [end for link in self.links for end in (link.source, link.target)]
+        return [*arguments, *self.entities]
+
 
 def text_length(doc: Doc) -> int:
     """`len(doc.text)`, without building the text."""

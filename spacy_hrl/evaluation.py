@@ -15,6 +15,7 @@ from .annotation import Annotation, Link, read_gold
 from .calibration import LOWEST_FITTED_SCORE, Calibration, fit_calibration
 from .component import RelationExtractor
 from .export.sentences import Sentences
+from .extractors import extractors_of
 from .factory import FACTORY
 from .formats import Report
 from .relations import covering_span
@@ -27,14 +28,14 @@ _GOLD_SPANS_KEY = "spacy_hrl_gold"
 
 def find_extractor(nlp: Language, name: str | None = None) -> RelationExtractor:
     """The pipeline's `hrl_relations` component, whatever its name. Name one if it has several."""
-    names = [n for n in nlp.pipe_names if nlp.get_pipe_meta(n).factory == FACTORY]
-    if not names:
+    extractors = extractors_of(nlp)
+    if not extractors:
         held = ", ".join(nlp.pipe_names) or "none"
         raise ValueError(f"The pipeline has no {FACTORY} component. Its components: {held}.")
-    chosen = [n for n in names if name in (None, n)]
+    chosen = [pipe for n, pipe in extractors.items() if name in (None, n)]
     if len(chosen) != 1:
-        raise ValueError(f"Choose a relation component with --component: {', '.join(names)}.")
-    return nlp.get_pipe(chosen[0])  # type: ignore[return-value]
+        raise ValueError(f"Choose a relation component with --component: {', '.join(extractors)}.")
+    return chosen[0]
 
 
 def predict(
@@ -116,8 +117,7 @@ def prefixed(prefix: str, scores: dict[str, Any]) -> dict[str, Any]:
 def _input_doc(nlp: Language, text: str, gold: Annotation | None) -> Doc:
     doc = nlp.make_doc(text)
     if gold is not None:
-        arguments = [mention for link in gold.links for mention in (link.source, link.target)]
-        mentions = sorted({*gold.entities, *arguments})
+        mentions = sorted(set(gold.mentions))
         doc.spans[_GOLD_SPANS_KEY] = [covering_span(doc, mention) for mention in mentions]
     return doc
 

@@ -9,7 +9,7 @@ import srsly
 from spacy.language import Language
 from tqdm import tqdm
 
-from .component import RelationExtractor
+from .extractors import extractors_of
 
 LOG_FILE = "log.jsonl"
 RL_COLUMNS = ("reward", "entropy", "relations")
@@ -35,7 +35,7 @@ def rl_figures(losses: dict[str, float], name: str) -> dict[str, float]:
 class _Log:
     def __init__(self, nlp: Language, stdout: IO, stderr: IO, progress_bar: bool) -> None:
         training = nlp.config.interpolate()["training"]
-        extractors = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, RelationExtractor)]
+        extractors = list(extractors_of(nlp).values())
         if not extractors:
             raise ValueError("spacy_hrl.ConsoleLogger.v1 needs an hrl_relations component to log.")
         self.extractor = extractors[0]

@@ -109,9 +109,8 @@ def _find_nodes(
     doc: Doc, text: str, annotation: Annotation, place: int | str
 ) -> dict[Mention, Node]:
     ents = {(ent.start_char, ent.end_char): mention_of(ent) for ent in doc.ents}
-    arguments = [end for link in annotation.links for end in (link.source, link.target)]
     named, pronouns = {}, {}
-    for mention in dict.fromkeys([*arguments, *annotation.entities, *ents.values()]):
+    for mention in dict.fromkeys([*annotation.mentions, *ents.values()]):
         name = unicodedata.normalize("NFC", " ".join(text[mention.start : mention.end].split()))
         ent = ents.get(mention[:2], mention)
         # spaCy's entity linker writes NIL on everything that it cannot identify.

@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotation import Mention
-from ..component import RelationExtractor
+from ..extractors import extractors_of
 from ..factory import FACTORY
 from ..relations import covering_span
 from .inputs import BadRecord, Text
@@ -60,13 +60,13 @@ class Job:
             nlp.add_pipe(FACTORY)
         else:
             nlp = spacy.load(self.model)
-        if not _extractors(nlp):
+        if not extractors_of(nlp):
             raise ValueError(
                 f"The pipeline {self.model} has no {FACTORY} component. Train one with "
                 "`spacy-hrl train`, or leave out --model to use the bundled English model."
             )
         if self.threshold is not None:
-            for extractor in _extractors(nlp):
+            for extractor in extractors_of(nlp).values():
                 extractor.threshold = self.threshold
         # A pipeline that cannot run at all fails here, once, and not on every record.
         list(nlp.pipe(_make_docs(nlp, [Text("A test.", {"entities": []}, "")])))
@@ -94,7 +94,7 @@ class Job:
 
 def _make_docs(nlp: Language, texts: Iterable[Text]) -> Iterator[Doc]:
     """A model that chooses among given spans gets those of a record's `entities`."""
-    places = {pipe.arguments for pipe in _extractors(nlp) if pipe.arguments}
+    places = {pipe.arguments for pipe in extractors_of(nlp).values() if pipe.arguments}
     has_ner = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
     for text in texts:
         doc = nlp.make_doc(text.text)
@@ -115,7 +115,3 @@ def _mention(span: dict[str, Any]) -> Mention:
     return Mention(
         span["start"], span["end"], span.get("label") or "ENTITY", span.get("kb_id") or ""
     )
-
-
-def _extractors(nlp: Language) -> list[RelationExtractor]:
-    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, RelationExtractor)]

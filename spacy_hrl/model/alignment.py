@@ -47,8 +47,7 @@ def place_gold(
             continue
         labels = annotation.annotated_labels
         covered = None if labels is None else frozenset(labels)
-        arguments = [end for link in annotation.links for end in (link.source, link.target)]
-        entities = place_mentions(segments, doc, [*arguments, *annotation.entities])
+        entities = place_mentions(segments, doc, annotation.mentions)
         triples: dict[int, set[Triple]] = {i: set() for i in entities}
         for link in annotation.links:
             if covered is None or link.label in covered:
