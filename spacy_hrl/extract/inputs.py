@@ -122,7 +122,7 @@ def _read_json(file: TextIO, source: Path, field: str) -> Records:
 def _read_csv(file: TextIO, source: Path, field: str) -> Records:
     [wanted] = column_names([field])
     try:
-        table = Table(source, unchecked_lines(file), [wanted])
+        table = Table(source, unchecked_lines(file), [wanted], {})
     except FormatError as error:
         advice = "" if error.cause == NOT_UTF8 else " Choose the column with --text-field."
         raise ValueError(f"{error}{advice}") from None
@@ -131,8 +131,8 @@ def _read_csv(file: TextIO, source: Path, field: str) -> Records:
     # A header typed as "id, text" has rows typed the same way.
     for number, cells in table.rows(skip_spaces=table.is_spaced):
         place = locate(source, number)
-        if isinstance(cells, FormatError):
-            yield BadRecord(place, cells.cause)
+        if isinstance(cells, str):
+            yield BadRecord(place, cells)
         else:
             named = zip(header, cells, strict=False)
             yield _from_item({name: cell for name, cell in named if name}, field, place)

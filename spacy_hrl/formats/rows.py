@@ -16,8 +16,8 @@ def read_table(
     """Each row's line number, and its cells by column. Stops at the first bad row."""
     table = Table(source, read_lines(source), required, aliases)
     for number, cells in table.rows():
-        if isinstance(cells, FormatError):
-            raise cells
+        if isinstance(cells, str):
+            raise FormatError(source, number, cells)
         cells += [""] * (len(table.columns) - len(cells))
         yield number, {name: cell for name, cell in zip(table.columns, cells, strict=False) if name}
 
@@ -36,12 +36,8 @@ class Table:
     """
 
     def __init__(
-        self,
-        source: Source,
-        lines: Lines,
-        required: Collection[str],
-        aliases: Mapping[str, str] = {},
-    ) -> None:
+        self, source: Source, lines: Lines, required: Collection[str], aliases: Mapping[str, str]
+    ):
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
         self._source, self._lines, self._aliases = source, lines, aliases
         number, line, self._delimiter, self.header = self._find_header(required)
@@ -52,8 +48,8 @@ class Table:
             twice = max(named, key=named.count)
             raise FormatError(source, number, f"two columns both mean {twice!r}.")
 
-    def rows(self, *, skip_spaces: bool = False) -> Iterator[tuple[int, list[str] | FormatError]]:
-        """A bad row comes as an error. Empty rows and repeats of the header are left out."""
+    def rows(self, *, skip_spaces: bool = False) -> Iterator[tuple[int, list[str] | str]]:
+        """Each row's cells, or else why it is bad. Skips empty rows and repeats of the header."""
         unread, taken = deque[tuple[int, str]](), []
 
         def take() -> Iterator[str]:
@@ -73,16 +69,14 @@ class Table:
             except csv.Error as error:
                 # An unclosed quotation mark swallows the rows after it, so read those again.
                 unread.extendleft(reversed(taken[1:]))
-                cause = f"the row is not valid CSV ({error}). Check its quotation marks."
-                yield taken[0][0], FormatError(self._source, taken[0][0], cause)
+                yield taken[0][0], f"the row is not valid CSV ({error}). Check its quotation marks."
                 continue
             number, delimiter = taken[0][0], self._delimiter
             if len(self.columns) == 1:
                 cells = [delimiter.join(cells)]
             if any(map(str.strip, cells[len(self.columns) :])):
                 advice = f"Quote cells that hold {delimiter!r}."
-                cause = f"the row has more cells than the header. {advice}"
-                yield number, FormatError(self._source, number, cause)
+                yield number, f"the row has more cells than the header. {advice}"
             elif any(map(str.strip, cells)) and column_names(cells, self._aliases) != self.columns:
                 yield number, cells
 
