@@ -19,7 +19,7 @@ class Calibration(NamedTuple):
     slope: float = 1.0
     shift: float = 0.0
 
-    def __call__(self, score: float) -> float:
+    def apply(self, score: float) -> float:
         if self == (1.0, 0.0) or score <= 0:
             return score
         score = min(score, 1 - _MARGIN)

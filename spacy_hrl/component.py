@@ -129,8 +129,8 @@ class RelationExtractor(TrainablePipe):
                 for i, doc in enumerate(docs):
                     given.update(place_mentions(segments, i, given_mentions(doc, self.arguments)))
                 types = {i: {b: m.label for b, m in some.items()} for i, some in given.items()}
-            calibrate = Calibration(*self.cfg["calibration"])
-            lowest = calibrate.inverse()(self.threshold)
+            calibration = Calibration(*self.cfg["calibration"])
+            lowest = calibration.inverse().apply(self.threshold)
             found = self.model.predict(Question(segments, lowest, self.symmetric, types))
         symmetric = tuple(sorted(self.symmetric))
         return [
@@ -139,7 +139,7 @@ class RelationExtractor(TrainablePipe):
                     link
                     for i in segments.of_doc(doc)
                     for link in to_links(
-                        segments, i, found[i], given[i] if given else None, calibrate
+                        segments, i, found[i], given[i] if given else None, calibration.apply
                     )
                     if link.score >= self.threshold
                 ),

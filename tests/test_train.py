@@ -39,7 +39,7 @@ def files(tmp_path_factory):
         save_docs(docs_of(CORPUS), folder / name)
     config = plan.starting_config(None, None, None)
     config["components"]["hrl_relations"]["model"] = toy.small_model()
-    config["training"]["dropout"] = 0.0
+    config["budget"]["small_corpus"]["dropout"] = 0.0
     config["training"]["optimizer"]["learn_rate"] |= {"initial_rate": 0.02, "warmup_steps": 5}
     config.to_disk(folder / "small.cfg", interpolate=False)
     return folder
@@ -196,6 +196,14 @@ def test_cutting_a_long_doc_keeps_every_relation():
     assert "".join(part.text for part in parts) == sentence * 200
     found = [(r.source.text, r.target.text) for part in parts for r in get_relations(part)]
     assert found == [("Ada Lovelace", "London")] * 200
+
+
+@pytest.mark.parametrize(("n_words", "expected"), [(30_000, (0.4, 1.0)), (800_000, (0.25, 3.0))])
+def test_a_small_corpus_is_regularised_more(n_words, expected):
+    config = plan.starting_config(None, None, None)
+    plan.regularise_if_small(config, "hrl_relations", n_words)
+    encoder = config["components"]["hrl_relations"]["model"]["encoder"]
+    assert (config["training"]["dropout"], encoder["learn_rate_scale"]) == expected
 
 
 def test_the_encoder_follows_the_options():

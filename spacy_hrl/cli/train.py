@@ -166,6 +166,7 @@ def _fit_to_data(
         f"Out of the model's reach: {missed} of {found.n_relations} training relations "
         f"({missed / found.n_relations:.1%})."
     )
+    plan.regularise_if_small(config, extractor.name, sum(map(len, examples)))
     warmup_steps = plan.scale_steps(config, examples, steps)
     if is_new and warmup_steps is not None:
         component["warmup_steps"] = warmup_steps

@@ -15,7 +15,7 @@ def read_table(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number, and its cells by column. Stops at the first bad row."""
     table = Table(source, read_lines(source), required, aliases)
-    for number, cells in table.rows():
+    for number, cells in table.rows(skip_spaces=table.is_spaced):
         if isinstance(cells, str):
             raise FormatError(source, number, cells)
         cells += [""] * (len(table.columns) - len(cells))

@@ -22,6 +22,7 @@ class FastEncoder(Encoder):
         lstm_width: int = 128,
         depth: int = 2,
         word_dropout: float = 0.1,
+        learn_rate_scale: float = 1.0,
     ) -> None:
         super().__init__()
         self.name = name
@@ -29,6 +30,10 @@ class FastEncoder(Encoder):
         self.lstm_width = lstm_width
         self.depth = depth
         self.word_dropout = word_dropout
+        self.learn_rate_scale = learn_rate_scale
+
+    def learn_rate_scales(self) -> dict[nn.Parameter, float]:
+        return dict.fromkeys(self.pieces.parameters(), self.learn_rate_scale)
 
     def initialize(self, sample: Sample) -> Blueprint:
         model, _, splitter = fetch_model(self.name)

@@ -7,7 +7,7 @@ from .encoder import Blueprint
 SMALL_ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 # On a CPU, the fused attention kernel's backward pass is several times slower in bfloat16.
-MODEL_OPTIONS = {"dtype": "float32", "attn_implementation": "eager"}
+MODEL_OPTIONS: dict[str, Any] = {"dtype": "float32", "attn_implementation": "eager"}
 
 
 def fetch_model(name: str) -> tuple[Any, Any, Blueprint]:

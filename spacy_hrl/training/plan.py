@@ -115,6 +115,15 @@ def choose_segmenter(
     return next((choice, data) for held, choice, data in tried if held >= best - TOLERATED_LOSS)
 
 
+def regularise_if_small(config: Config, name: str, n_words: int) -> None:
+    small = config.get("budget", {}).get("small_corpus")
+    if small and n_words < small["words"]:
+        config["training"]["dropout"] = small["dropout"]
+        encoder = config["components"][name].get("model", {}).get("encoder", {})
+        if "learn_rate_scale" in encoder:
+            encoder["learn_rate_scale"] = small["encoder_learn_rate_scale"]
+
+
 def scale_steps(config: Config, examples: Sequence[Example], steps: int | None) -> int | None:
     """Spend the config's [budget], or `steps`. Returns the steps of the supervised warm-up."""
     budget = config.pop("budget", None)
