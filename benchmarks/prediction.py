@@ -21,21 +21,22 @@ from spacy_hrl.model.agent_model import network_of
 from .common import Setup, read_out, ready, seconds, show, threads
 
 BERT = "google-bert/bert-base-cased"
-REPEATS = 3  # each with a freshly loaded pipeline, so that every pass is a first pass
 
 
 def load_ner() -> Language:
     return spacy.load("en_core_web_sm", enable=["ner"])
 
 
-def rate(load: Callable[[], Language], texts: Sequence[str], n_process: int = 1) -> float:
-    """Texts a second."""
+def rate(
+    load: Callable[[], Language], texts: Sequence[str], *, n_process: int = 1, repeats: int = 3
+) -> float:
+    """Texts a second. The pipeline is loaded afresh, so that every pass is a first pass."""
 
     def once() -> float:
         nlp = ready(load())
         return seconds(lambda: read_out(nlp, texts, n_process))
 
-    return len(texts) / median(once() for _ in range(REPEATS))
+    return len(texts) / median(once() for _ in range(repeats))
 
 
 def bert_rate(texts: Sequence[str], batch_size: int = 32) -> float:
@@ -57,11 +58,11 @@ def pipe(setup: Setup) -> None:
         return spacy.load(setup.model)
 
     for name, texts, n_for_bert, batch_size in (
-        ("NYT sentences", setup.news, 320, 32),
-        ("Wikipedia documents", setup.articles[:400], 32, 8),
-        ("reviews", setup.reviews, 480, 32),
+        ("NYT sentences", setup.news, 192, 16),
+        ("Wikipedia documents", setup.articles[:400], 24, 4),
+        ("reviews", setup.reviews, 320, 32),
     ):
-        ours, ner = rate(load, texts), rate(load_ner, texts)
+        ours, ner = rate(load, texts), rate(load_ner, texts, repeats=1)
         bert = bert_rate(texts[:: len(texts) // n_for_bert], batch_size)
         show(
             f"`nlp.pipe`, {name}",
@@ -73,7 +74,9 @@ def pipe(setup: Setup) -> None:
                 alone = rate(load, texts)
             # Thinc's BLIS runs A on one core in any case.
             show("the same on one core", f"{alone:,.0f}/s: {alone / ner:.1f} × A")
-            show("the same with `n_process=2`", f"{rate(load, texts, 2):,.0f}/s")
+            show(
+                "the same with `n_process=2`", f"{rate(load, texts, n_process=2, repeats=1):,.0f}/s"
+            )
             show("the tokenizer alone", f"{rate(lambda: spacy.blank('en'), texts):,.0f}/s")
             _arithmetic(ready(load()), texts, ours)
 
@@ -123,19 +126,17 @@ def bundled(setup: Setup) -> None:
         return nlp
 
     show("the bundled model: loading", f"{seconds(lambda: ready(load())):.1f} s")
-    show("the bundled model: NYT sentences", f"{rate(load, setup.news[:500]):,.0f}/s")
+    show("the bundled model: NYT sentences", f"{rate(load, setup.news[:500], repeats=1):,.0f}/s")
 
 
 def long_docs(setup: Setup) -> None:
-    words = " ".join(setup.news).split()[:100_000]
-    n_tokens = sum(len(text.split()) for text in setup.news) / len(setup.news)
-    piped = (
-        rate(lambda: spacy.load(setup.model), setup.news[: round(len(words) / n_tokens)]) * n_tokens
-    )
+    texts = setup.news[:2500]
+    words = " ".join(texts).split()[:100_000]
+    piped = sum(len(text.split()) for text in texts) / _apart(_first_pass, setup.model, texts)[0]
     unended = ["," if word in (".", "!", "?") else word.rstrip(".") for word in words]
     for name, some in (("with", words), ("without", unended)):
-        tenth, _ = _apart(_one_doc, setup.model, " ".join(some[:10_000]))
-        whole, growth = _apart(_one_doc, setup.model, " ".join(some))
+        tenth, _ = _apart(_first_pass, setup.model, [" ".join(some[:10_000])])
+        whole, growth = _apart(_first_pass, setup.model, [" ".join(some)])
         show(
             f"one Doc of 100,000 tokens, {name} sentence ends",
             f"{len(some) / whole / piped:.2f} of the tokens a second of `nlp.pipe`; "
@@ -152,10 +153,10 @@ def stream(setup: Setup) -> None:
     )
 
 
-def _one_doc(model: Path, text: str) -> tuple[float, float]:
+def _first_pass(model: Path, texts: list[str]) -> tuple[float, float]:
     nlp = ready(spacy.load(model))
     before = _peak_megabytes()
-    return seconds(lambda: nlp(text)._.relations), _peak_megabytes() - before
+    return seconds(lambda: read_out(nlp, texts)), _peak_megabytes() - before
 
 
 def _stream(model: Path, texts: list[str]) -> tuple[float, float]:

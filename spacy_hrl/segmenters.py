@@ -27,9 +27,12 @@ _BLANK_LINE = re.compile(r"\n\s*\n")
 
 @dataclass(frozen=True)
 class SentenceSegmenter:
-    """Sentences and paragraphs; one of over `max_length` tokens is cut into windows."""
+    """Sentences and paragraphs. One of over `max_length` tokens is cut into windows.
 
-    max_length: int = 128
+    Those overlap by only a fifth, since a model trained on sentences links nearby words.
+    """
+
+    max_length: int = 160
 
     def __call__(self, doc: Doc) -> Iterator[Span]:
         table: Any = doc.to_array([ORTH, IS_SPACE])
@@ -43,7 +46,7 @@ class SentenceSegmenter:
                 first += 1
             while first < last and spaces[last - 1]:
                 last -= 1
-            yield from _windows(doc, first, last, self.max_length)
+            yield from _windows(doc, first, last, self.max_length, self.max_length // 5)
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,13 @@ class WindowSegmenter:
     length: int = 128
 
     def __call__(self, doc: Doc) -> Iterator[Span]:
-        return _windows(doc, 0, len(doc), self.length)
+        return _windows(doc, 0, len(doc), self.length, self.length - self.length // 2)
 
 
-def _windows(doc: Doc, start: int, end: int, length: int) -> Iterator[Span]:
+def _windows(doc: Doc, start: int, end: int, length: int, overlap: int) -> Iterator[Span]:
     if length < 2:
         raise ValueError(f"A segment must be allowed at least 2 tokens, not {length}.")
-    for first in range(start, end - length, length // 2):
+    for first in range(start, end - length, length - overlap):
         yield doc[first : first + length]
     if start < end:
         yield doc[max(start, end - length) : end]

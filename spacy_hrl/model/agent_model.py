@@ -20,8 +20,9 @@ from .network import Network, PolicyFactory
 from .segments import Segments
 from .shim import NetworkShim
 
-PREDICTION_CHUNK_WORDS = 4096
-TRAINING_CHUNK_WORDS = 2048
+# Padded words a chunk, and the padding that costs as much as starting another chunk.
+PREDICTION_CHUNKS = 4096, 256
+TRAINING_CHUNKS = 2048, 2048
 
 
 class Question(NamedTuple):
@@ -97,7 +98,7 @@ def _answer(model: Model, question: Question) -> dict[int, list[Extraction]]:
                 "transformer component that it listens to enabled, and before it."
             )
     found: dict[int, list[Extraction]] = {}
-    for chunk in segments.chunks(range(len(segments.bounds)), PREDICTION_CHUNK_WORDS):
+    for chunk in segments.chunks(range(len(segments.bounds)), *PREDICTION_CHUNKS):
         extractions = network.extract(
             _words(model, segments, chunk, tok2vec),
             threshold=threshold,
@@ -122,7 +123,7 @@ def _learn(model: Model, lesson: Lesson) -> tuple[dict[str, float], Callable]:
     if model.attrs["name_swapping"]:
         swap_names(segments, gold, model.attrs["name_swapping"])
     means: dict[str, float] = {}
-    for chunk in segments.chunks(gold, TRAINING_CHUNK_WORDS):
+    for chunk in segments.chunks(gold, *TRAINING_CHUNKS):
         loss, figures = network.loss(
             _words(model, segments, chunk, tok2vec),
             [gold[i] for i in chunk],

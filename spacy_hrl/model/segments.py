@@ -70,15 +70,18 @@ class Segments:
         holding = self.holding(start, end)
         return min(holding, key=lambda i: abs(sum(self.bounds[i]) - start - end), default=None)
 
-    def chunks(self, segments: Iterable[int], max_words: int) -> Iterator[list[int]]:
-        """Groups of segments of like length, each within `max_words` once padded."""
+    def chunks(self, segments: Iterable[int], size: int, max_padding: int) -> Iterator[list[int]]:
+        """Groups of segments of like length, each of at most `size` words once padded."""
         lengths = {i: self.bounds[i][1] - self.bounds[i][0] for i in segments}
         chunk: list[int] = []
+        n_words = 0
         for i in sorted(lengths, key=lengths.__getitem__):
-            if chunk and (len(chunk) + 1) * lengths[i] > max_words:
+            padded = len(chunk) * lengths[i]
+            if chunk and (padded + lengths[i] > size or padded - n_words > max_padding):
                 yield chunk
-                chunk = []
+                chunk, n_words = [], 0
             chunk.append(i)
+            n_words += lengths[i]
         if chunk:
             yield chunk
 
