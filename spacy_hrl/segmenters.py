@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from spacy.attrs import IS_SPACE, ORTH
+from spacy.attrs import IS_SPACE, ORTH, PREFIX
 from spacy.pipeline import Sentencizer
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
@@ -35,10 +35,10 @@ class SentenceSegmenter:
     max_length: int = 160
 
     def __call__(self, doc: Doc) -> Iterator[Span]:
-        table: Any = doc.to_array([ORTH, IS_SPACE])
-        orths, spaces = table.reshape(-1, 2).T.tolist()
+        table: Any = doc.to_array([ORTH, PREFIX, IS_SPACE])
+        orths, initials, spaces = table.reshape(-1, 3).T.tolist()
         start = 0
-        for end in _sentence_ends(doc, orths, spaces):
+        for end in _sentence_ends(doc, orths, initials, spaces):
             first, last = start, end
             start = end
             # A quotation mark between two sentences could belong to either, so neither has it.
@@ -68,8 +68,10 @@ def _windows(doc: Doc, start: int, end: int, length: int, overlap: int) -> Itera
         yield doc[max(start, end - length) : end]
 
 
-def _sentence_ends(doc: Doc, orths: list[int], spaces: list[int]) -> Iterator[int]:
-    for i in [i for i, orth in enumerate(orths) if orth in _STOPS or spaces[i]]:
+def _sentence_ends(
+    doc: Doc, orths: list[int], initials: list[int], spaces: list[int]
+) -> Iterator[int]:
+    for i in [i for i, initial in enumerate(initials) if initial in _STOPS or spaces[i]]:
         if spaces[i]:
             if _BLANK_LINE.search(doc[i].text):
                 yield i
@@ -89,6 +91,8 @@ def _ends_sentence(doc: Doc, stop: int, following: int) -> bool:
     initial = doc[following].text[0]
     if initial in ",;:":
         return False
+    if len(doc[stop]) > 1:  # an ellipsis, or a stop with debris stuck to it; but not ".com"
+        return initial.isupper() and not doc[stop].text[1].isalnum()
     if stop == 0 or doc[stop - 1].whitespace_:
         return True  # tokenised text, where an abbreviation would have kept its stop
     word = doc[stop - 1].text

@@ -23,6 +23,8 @@ nlp = spacy.blank("en")
         ('"Why?" she asked.', ['Why?" she asked.']),
         ("He joined Yahoo!, a firm.", ["He joined Yahoo!, a firm."]),
         ("A title\n\nA wrapped\nline", ["A title", "A wrapped\nline"]),
+        ("It ended .\\r\\n He left .", ["It ended .\\r\\n", "He left ."]),
+        ("We use .NET Core... mostly.", ["We use .NET Core... mostly."]),
         ("What?! No.", ["What?!", "No."]),
         (" \n ", []),
         ("", []),
