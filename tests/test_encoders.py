@@ -32,7 +32,7 @@ def build(kind):
     nlp = spacy.blank("en")
     if kind == "transformer":
         encoder = {"@architectures": "spacy_hrl.TransformerEncoder.v1", "lstm_width": 32}
-        encoder |= {"name": toy.tiny_transformer(), "learn_rate_scale": 0.5}
+        encoder |= {"name": toy.tiny_transformer(), "learn_rate_scale": 0.02}
     elif kind == "vectors":
         for i, word in enumerate(["London", "Warsaw", "born"]):
             nlp.vocab.set_vector(word, numpy.eye(16, dtype="float32")[i])
