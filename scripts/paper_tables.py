@@ -10,8 +10,9 @@ import spacy
 from . import run
 from .corpora import load_corpus
 from .evaluate import score_splits
+from .markdown import markdown_table
 from .paper import RESULT_FILE, rule_of, run_folder
-from .results import Result, markdown_table, plot_curves, read_result, write_text
+from .results import Result, plot_curves, read_result, write_text
 
 PUBLISHED = Path("assets/published.toml")
 PLUS = "NYT11-plus"

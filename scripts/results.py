@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +43,6 @@ def read_result(path: Path) -> Result:
 def write_text(path: Path, text: str) -> None:
     with atomic_output(path) as temporary:
         temporary.write_text(text + "\n", encoding="utf-8")
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def plot_curves(curves: Mapping[str, Sequence[Curve]], title: str, path: Path) -> None:

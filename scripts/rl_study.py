@@ -17,7 +17,8 @@ from . import run
 from .corpora import load_corpus
 from .evaluate import score_splits
 from .gradient_variance import measure_variance
-from .results import Result, markdown_table, once, plot_curves, write_text
+from .markdown import markdown_table
+from .results import Result, once, plot_curves, write_text
 from .stage import Stage
 
 OBJECTIVES = ("reinforce", "ahrl", "group")

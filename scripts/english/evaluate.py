@@ -17,6 +17,7 @@ from spacy_hrl.formats import load_docs
 from spacy_hrl.scoring import Comparison, count_matches, score_comparisons
 
 from .. import run
+from ..markdown import markdown_table
 from . import corpora
 from .labels import CONLL04, LABELS, LOCATING, NYT, SYMMETRIC
 from .sentences import Sentence, fits, make_link, with_employers
@@ -219,8 +220,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     def cell(value: Any) -> str:
         return "–" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(f"| {' | '.join(map(cell, line))} |\n" for line in lines)
+    return markdown_table(header, ([cell(value) for value in row] for row in rows)) + "\n"
 
 
 if __name__ == "__main__":
